@@ -1,0 +1,1 @@
+"""One module a command. Nothing here imports TensorFlow before the flags are parsed."""

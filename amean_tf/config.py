@@ -1,0 +1,118 @@
+"""The one configuration. The flags are generated from it; presets in flags/ fill the gaps."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from amean_tf.errors import UserError, near_matches, require_choice
+
+Settings = Mapping[str, Any]
+"""Some of the fields of `Config`, as a user or a preset gives them."""
+
+
+def setting(
+    description: str,
+    default: Any = dataclasses.MISSING,
+    *,
+    choices: tuple[str, ...] = (),
+    least: float | None = None,
+    most: float | None = None,
+    location: bool = False,
+) -> Any:
+    """Declares a field. A `location` says where things are, and does not change the model."""
+    return dataclasses.field(
+        default=default,
+        metadata={
+            "description": description,
+            "choices": choices,
+            "least": least,
+            "most": most,
+            "location": location,
+        },
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Every resolved setting of a run. A field without a default takes a preset's value."""
+
+    dataset: str = setting("A built-in task.", "demo", choices=("demo", "digit5"))
+    source: str = setting("The labelled domain of --dataset; by default its first.", "")
+    targets: tuple[str, ...] = setting("The domains to blend; by default all the others.", ())
+    data_dir: str = setting(
+        "Holds one folder a data set; by default $AMEAN_DATA_DIR, else your cache folder.",
+        "",
+        location=True,
+    )
+    run_dir: str = setting(
+        "Where the outputs go; by default under runs/, named from the settings and the data.",
+        "",
+        location=True,
+    )
+
+    backbone: str = setting("The network.", "1", choices=("1", "2"))
+    method: str = setting("How to adapt.", "amean", choices=("amean", "revgrad", "source_only"))
+    update: str = setting("AMEAN's update rule.", choices=("joint", "alternating"))
+    k: int = setting("How many hidden domains to look for; by default one a target.", least=1)
+    steps: int = setting("Training steps. Every schedule stretches to fit.", least=1)
+    seed: int = setting("Seeds the weights, batches and noise.", 0, least=0, most=2**31 - 1)
+    replicas: int = setting("Devices to train on; 0 is every GPU, or else one CPU.", 0, least=0)
+    precision: str = setting(
+        "auto computes in bfloat16 where the hardware has it.", "auto", choices=("auto", "float32")
+    )
+
+    image_size: int = setting("The side that images are resized to.", least=16)
+    batch_size: int = setting("Rows a step, half source and half target.", least=4)
+    target_sampling: str = setting(
+        "balanced draws the same number of rows from each cluster.",
+        choices=("uniform", "balanced"),
+    )
+    optimizer: str = setting("The optimiser.", choices=("adam", "sgd"))
+    learning_rate: float = setting("The rate at step 0.", least=0)
+    momentum: float = setting("SGD's momentum, or Adam's beta1.", least=0, most=0.999)
+    decay: str = setting("The rate's schedule.", choices=("constant", "cosine", "inverse"))
+
+    lambda_st: float = setting("Weight of the source-or-target loss, joint update.", least=0)
+    lambda_swapped: float = setting(
+        "Weight of that loss with swapped labels, alternating update.", 0.01, least=0
+    )
+    gamma: float = setting("Weight of the loss between clusters.", least=0)
+    gamma_schedule: str = setting("linear rises from 0 to gamma.", choices=("constant", "linear"))
+    beta: float = setting("Weight of the entropy penalty.", least=0)
+    rho: float = setting("Weight of VAT on the target.", least=0)
+    reversal_ramp: float = setting(
+        "The share of the run over which gradient reversal ramps up.", least=0.001
+    )
+    vat_radius: float = setting("Length of VAT's perturbation; 0 turns VAT off.", least=0)
+    vat_probe: float = setting("Length of the probe that finds its direction.", least=1e-6)
+
+    refits: int = setting("Meta-learner fits in a run, at least 500 steps apart.", least=1)
+    meta_sample: int = setting("The most target images that a fit uses.", 5120, least=256)
+    meta_steps: int = setting(
+        "The most steps in each phase of the first fit; a refit takes a quarter.", 160, least=4
+    )
+
+    def __post_init__(self) -> None:
+        check_settings(vars(self))
+
+    def identity(self) -> dict[str, Any]:
+        """Returns the settings that decide which model comes out, given the data."""
+        return {n: v for n, v in vars(self).items() if not FIELDS[n].metadata["location"]}
+
+
+FIELDS = {field.name: field for field in dataclasses.fields(Config)}
+
+
+def check_settings(settings: Settings) -> None:
+    for name, value in settings.items():
+        if name not in FIELDS:
+            raise UserError(f"There is no setting '{name}'.{near_matches(name, FIELDS)}")
+        rules = FIELDS[name].metadata
+        if rules["choices"]:
+            require_choice(f"--{name}", value, rules["choices"])
+        if rules["least"] is not None and not rules["least"] <= value < math.inf:
+            raise UserError(f"--{name} must be a number of at least {rules['least']}, not {value}.")
+        if rules["most"] is not None and value > rules["most"]:
+            raise UserError(f"--{name} must be at most {rules['most']}, not {value}.")

@@ -1,0 +1,47 @@
+"""Images as a reader finds them, before any resizing."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+Label = str | int
+Images = np.ndarray | Sequence[Path | np.ndarray]
+"""One uint8 RGB array, or files and arrays of any sizes."""
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    name: str
+    items: Sequence[str]
+    images: Images
+    labels: Sequence[Label] | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "ImageSet":
+        images = self.images
+        return dataclasses.replace(
+            self,
+            items=[self.items[row] for row in rows],
+            images=images[rows] if isinstance(images, np.ndarray) else [images[r] for r in rows],
+            labels=None if self.labels is None else [self.labels[row] for row in rows],
+        )
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a run was given. `validation` is source images kept out of training."""
+
+    source: ImageSet
+    targets: Sequence[ImageSet]
+    evaluations: Sequence[ImageSet] = ()
+    validation: ImageSet | None = None
+
+
+def numbered(name: str, count: int) -> list[str]:
+    """Names the rows of an array."""
+    return [f"{name}[{row}]" for row in range(count)]

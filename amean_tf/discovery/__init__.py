@@ -1,0 +1,1 @@
+"""Finds the hidden domains of the target."""

@@ -1,0 +1,127 @@
+"""AMEAN's meta-learner: improved deep embedded clustering, refitted as the features change."""
+
+import math
+import warnings
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from amean_tf.config import Config
+from amean_tf.discovery.inputs import MetaInputs
+from amean_tf.discovery.matching import assign_with_reseeding, matching
+from amean_tf.losses import clustering
+from amean_tf.networks.autoencoder import Autoencoder
+from amean_tf.networks.network import Network
+
+BATCH_SIZE = 256
+LEARNING_RATE = 0.001
+CLUSTERING_WEIGHT = 0.1
+SETTLED = 0.001
+"""Refinement stops when fewer than this share of the assignments change in an epoch."""
+CHUNK = 2048
+
+
+class MetaLearner:
+    """`clusters` holds an id for each target image, from the latest fit."""
+
+    def __init__(self, config: Config, network: Network, target: np.ndarray) -> None:
+        self._config = config
+        self.inputs = MetaInputs(network, target)
+        self.clusters = np.zeros(len(target), np.int32)
+        self.autoencoder = Autoencoder(self.inputs.width, config.k)
+        self.optimizer = keras.optimizers.Adam(LEARNING_RATE)
+        self.optimizer.build(self.autoencoder.trainable_weights)
+        self._fresh_optimizer = [variable.numpy() for variable in self.optimizer.variables]
+        vectors = tf.TensorSpec((None, self.inputs.width))
+        self._encode = tf.function(self.autoencoder.encoder.call, [vectors], autograph=False)
+        self.descend = tf.function(
+            self._descend,
+            [vectors, tf.TensorSpec((None, config.k)), tf.TensorSpec(())],
+            autograph=False,
+        )
+
+    def fit(self, step: int) -> dict[str, float]:
+        """Updates `clusters` and returns logs. The fit at step 0 reads the images alone."""
+        config, count, first = self._config, len(self.clusters), step == 0
+        if config.k == 1:
+            return {}
+        random = np.random.default_rng([config.seed, step, 1])
+        sample = self.inputs.calibrate(random.permutation(count)[: config.meta_sample], not first)
+        steps = config.meta_steps if first else config.meta_steps // 4
+        # A fit depends on the last one's weights alone, which is all a checkpoint holds.
+        self.optimizer.set_weights(self._fresh_optimizer)
+
+        self._pretrain(sample, steps, random)
+        self._start_centroids(sample, first)
+        logs = self._refine(sample, steps, random)
+
+        chunks = np.array_split(np.arange(count), math.ceil(count / CHUNK))
+        codes = np.concatenate([self._encode(self.inputs.vectors(rows)) for rows in chunks])
+        clusters, centroids = assign_with_reseeding(codes, self.autoencoder.centroids.numpy())
+        if not first:
+            ids = matching(self.clusters, clusters, config.k)
+            clusters, centroids = ids[clusters], centroids[np.argsort(ids)]
+            logs["meta_learner/moved"] = float(np.mean(clusters != self.clusters))
+        self.autoencoder.centroids.assign(centroids)
+        self.clusters = clusters.astype(np.int32)
+        return logs
+
+    def save(self, folder: Path) -> None:
+        self.autoencoder.save_weights(folder / "meta_learner.weights.h5")
+        np.save(folder / "clusters.npy", self.clusters)
+
+    def load(self, folder: Path) -> None:
+        self.autoencoder.load_weights(folder / "meta_learner.weights.h5")
+        self.clusters = np.load(folder / "clusters.npy")
+
+    def _pretrain(self, sample: np.ndarray, steps: int, random: np.random.Generator) -> None:
+        no_goal = np.zeros((BATCH_SIZE, self._config.k), np.float32)
+        for _ in range(steps):
+            self.descend(sample[random.integers(len(sample), size=BATCH_SIZE)], no_goal, 0.0)
+
+    def _start_centroids(self, sample: np.ndarray, first: bool) -> None:
+        k, centroids = self._config.k, self.autoencoder.centroids
+        start = {"n_init": 10} if first else {"init": centroids.numpy(), "n_init": 1}
+        # Threads would sum in an order that varies. Identical images make k-means warn.
+        with threadpool_limits(1, "openmp"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            means = KMeans(k, random_state=self._config.seed, **start).fit(self._encode(sample))
+        centroids.assign(means.cluster_centers_)
+
+    def _refine(
+        self, sample: np.ndarray, steps: int, random: np.random.Generator
+    ) -> dict[str, float]:
+        previous = None
+        while steps > 0:
+            soft = clustering.soft_assignments(
+                self._encode(sample), self.autoencoder.centroids.value
+            )
+            clusters = np.argmax(soft, axis=1)
+            if previous is not None and np.mean(clusters != previous) < SETTLED:
+                break
+            previous, goal = clusters, clustering.sharpened(soft).numpy()
+            epoch = np.array_split(
+                random.permutation(len(sample)), math.ceil(len(sample) / BATCH_SIZE)
+            )
+            for rows in epoch[:steps]:
+                logs = self.descend(sample[rows], goal[rows], CLUSTERING_WEIGHT)
+            steps -= len(epoch)
+        return {name: float(value) for name, value in logs.items()}
+
+    def _descend(
+        self, vectors: tf.Tensor, goal: tf.Tensor, weight: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        with tf.GradientTape() as tape:
+            codes, reconstruction = self.autoencoder(vectors)
+            soft = clustering.soft_assignments(codes, self.autoencoder.centroids.value)
+            error = clustering.reconstruction_loss(vectors, reconstruction)
+            divergence = clustering.clustering_loss(goal, soft)
+            loss = error + weight * divergence
+        weights = self.autoencoder.trainable_weights
+        self.optimizer.apply(tape.gradient(loss, weights), weights)
+        return {"meta_learner/reconstruction": error, "meta_learner/divergence": divergence}

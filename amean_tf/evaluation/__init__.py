@@ -1,0 +1,1 @@
+"""Scores. Only this package reads target labels and true domains."""

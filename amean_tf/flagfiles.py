@@ -1,0 +1,58 @@
+"""Settings as absl flags: the command line, the presets, and a run's flags.cfg."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from amean_tf.config import FIELDS, Config
+from amean_tf.errors import UserError
+
+_DEFINERS: dict[object, Any] = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_boolean,
+    tuple[str, ...]: flags.DEFINE_list,
+}
+
+
+def setting_flags(names: Iterable[str] = FIELDS) -> flags.FlagValues:
+    """Returns flags of our own, apart from the global ones that TensorFlow adds to."""
+    values = flags.FlagValues()
+    for name in names:
+        field = FIELDS[name]
+        description = field.metadata["description"]
+        if field.metadata["choices"]:
+            description += f" One of: {', '.join(field.metadata['choices'])}."
+        if field.default is not dataclasses.MISSING and field.default:
+            description += f" Default: {field.default}."
+        _DEFINERS[field.type](name, None, description, flag_values=values)
+    return values
+
+
+def parse(values: flags.FlagValues, arguments: Sequence[str]) -> dict[str, Any]:
+    """Returns the flags that were given, and no others."""
+    try:
+        _, *stray = values(["amean", *arguments])
+    except flags.Error as error:
+        raise UserError(f"{error} (--help lists the flags)") from None
+    if stray:
+        raise UserError(f"'{stray[0]}' is not a flag. Write flags as --name=value.")
+    given = {name: values[name].value for name in values if values[name].present}
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
+
+
+def read_flagfile(path: Path) -> dict[str, Any]:
+    return parse(setting_flags(), [f"--flagfile={path}"])
+
+
+def flagfile_text(config: Config) -> str:
+    """Leaves out the run folder, so that the file can repeat the run somewhere else."""
+    return "".join(
+        f"--{name}={','.join(value) if isinstance(value, tuple) else value}\n"
+        for name, value in vars(config).items()
+        if name != "run_dir" and value not in ("", ())
+    )

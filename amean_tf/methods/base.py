@@ -1,0 +1,125 @@
+"""The plumbing that every method shares: noise, batch-norm statistics, replicas, updates."""
+
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from amean_tf.config import Config
+from amean_tf.losses.vat import unit_rows, vat_loss
+from amean_tf.methods.optimizers import new_optimizer
+from amean_tf.networks.network import Network, Outputs
+
+Logs = dict[str, tf.Tensor]
+
+
+class Method(keras.Model):
+    """A subclass writes `train_step`, which takes a `Batch` and ends with `finish_step`."""
+
+    discovers_domains = False
+
+    def __init__(self, config: Config, network: Network) -> None:
+        super().__init__(dtype="float32")
+        self.config = config
+        self.network = network
+        # With two optimisers, their `iterations` do not count the method's steps.
+        self.step = self.add_weight(
+            shape=(), initializer="zeros", dtype="int64", trainable=False, name="step"
+        )
+
+    def call(self, rows: tf.Tensor) -> tf.Tensor:
+        """Returns class logits, in inference mode."""
+        return self.network(self.network.scale(rows), training=False).logits
+
+    def weight_groups(self) -> dict[str, list[keras.Variable]]:
+        """Each group has its own optimiser."""
+        return {"network": self.network.trainable_weights}
+
+    def compile(self, optimizer: keras.optimizers.Optimizer | None = None, **kwargs: Any) -> None:
+        """Gives each group a copy of `optimizer`, by default the configuration's."""
+        first = keras.optimizers.get(optimizer) if optimizer else new_optimizer(self.config)
+        # XLA doubles the time of a step on a CPU.
+        super().compile(optimizer=first, **{"jit_compile": False, **kwargs})
+        optimizers = {}
+        for group, weights in self.weight_groups().items():
+            optimizers[group] = first.from_config(first.get_config()) if optimizers else first
+            optimizers[group].build(weights)
+        self.optimizers = optimizers
+        self.built = True
+
+    def progress(self) -> tf.Tensor:
+        """The share of the run that is done."""
+        return tf.minimum(tf.cast(self.step.value, tf.float32) / self.config.steps, 1.0)
+
+    def noise_seed(self, stream: str) -> tf.Tensor:
+        """A seed that depends on the run's seed, the step, the replica and `stream` alone."""
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        seed = tf.stack([tf.constant(self.config.seed, tf.int64), self.step.value + 0])
+        offset = zlib.crc32(stream.encode()) * 2**16 + tf.cast(replica, tf.int64)
+        return tf.random.fold_in(seed, offset)
+
+    def forward(self, model: keras.Model, inputs: Any, stream: str, track: bool = False) -> Any:
+        """Runs `model` in training mode.
+
+        Passes with the same `stream` share their dropout masks within a step. Only a pass with
+        `track` moves the batch-norm statistics that inference will use.
+        """
+        weights = {id(weight) for weight in model.weights}
+        generators = [variable for variable in model.variables if id(variable) not in weights]
+        seeds = []
+        if generators:
+            drawn = tf.random.stateless_uniform(
+                (len(generators), 2), self.noise_seed(stream), 0, 2**30, tf.int32
+            )
+            seeds = [(g, tf.cast(drawn[n], g.dtype)) for n, g in enumerate(generators)]
+        with keras.StatelessScope(seeds) as scope:
+            outputs = model(inputs, training=True)
+        if track:
+            moved = [(w, scope.get_current_value(w)) for w in model.non_trainable_weights]
+            moved = [(weight, value) for weight, value in moved if value is not None]
+            replicas = tf.distribute.get_replica_context()
+            means = replicas.all_reduce("MEAN", [value for _, value in moved]) if moved else []
+            for (weight, _), mean in zip(moved, means, strict=True):
+                weight.assign(mean)
+        return outputs
+
+    def forward_both(self, source: tf.Tensor, target: tf.Tensor) -> tuple[Outputs, Outputs]:
+        """Normalises each half by its own statistics, and keeps the target's for inference."""
+        return (
+            self.forward(self.network, source, "source"),
+            self.forward(self.network, target, "target", track=True),
+        )
+
+    def vat(self, inputs: tf.Tensor, logits: tf.Tensor, stream: str) -> tf.Tensor:
+        """VAT around the pass of `stream` that gave `logits`."""
+        noise = tf.random.stateless_normal(tf.shape(inputs), self.noise_seed(f"{stream} probe"))
+        return vat_loss(
+            lambda perturbed: self.forward(self.network, perturbed, stream).logits,
+            inputs,
+            logits,
+            self.config.vat_probe * unit_rows(noise),
+            self.config.vat_radius,
+        )
+
+    def gradients(self, tape: tf.GradientTape, loss: tf.Tensor, *groups: str) -> dict[str, Any]:
+        """This replica's share of the gradient for the named groups, or for all of them."""
+        weights = {g: w for g, w in self.weight_groups().items() if g in groups or not groups}
+        # The optimiser sums over replicas, and each holds the same number of rows.
+        share = tf.constant(1 / tf.distribute.get_strategy().num_replicas_in_sync)
+        return tape.gradient(
+            loss,
+            {group: [weight.value for weight in weights[group]] for group in weights},
+            output_gradients=share,
+            unconnected_gradients="zero",
+        )
+
+    def finish_step(self, gradients: Mapping[str, Any], logs: Logs) -> Logs:
+        """Applies the gradients, counts the step, and returns the logs."""
+        logs = {**logs, "schedule/learning_rate": tf.identity(self.optimizer.learning_rate)}
+        weights = self.weight_groups()
+        for group, values in gradients.items():
+            self.optimizers[group].apply(values, weights[group])
+        self.step.assign_add(1)
+        return logs

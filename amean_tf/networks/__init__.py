@@ -1,0 +1,1 @@
+"""Subclassed Keras models: extractors, classifiers, discriminators, the autoencoder."""

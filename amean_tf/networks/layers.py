@@ -1,0 +1,76 @@
+"""Layers that are faster on a CPU than their stock forms."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+class BatchNorm(keras.layers.BatchNormalization):
+    """Batch normalisation with PyTorch's constants, trained through TensorFlow's fused op."""
+
+    def __init__(self, momentum: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
+        super().__init__(momentum=momentum, epsilon=epsilon, **kwargs)
+
+    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+        if len(inputs.shape) != 4:
+            return super().call(inputs, training=training)
+        use_batch = bool(training and self.trainable)
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs,
+            self.gamma.value,
+            self.beta.value,
+            mean=None if use_batch else self.moving_mean.value,
+            variance=None if use_batch else self.moving_variance.value,
+            epsilon=self.epsilon,
+            is_training=use_batch,
+        )
+        if use_batch:
+            for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
+                moving.assign(moving * self.momentum + value * (1 - self.momentum))
+        return outputs
+
+
+class ConvBlock(keras.layers.Layer):
+    """Convolution, batch norm, optional 2x2 max-pooling, and a ReLU that may leak."""
+
+    def __init__(
+        self, filters: int, kernel: int, padding: str, leak: float = 0.0, pool: bool = False
+    ) -> None:
+        super().__init__()
+        # Batch norm would cancel a bias.
+        self.convolution = keras.layers.Conv2D(filters, kernel, padding=padding, use_bias=False)
+        self.norm = BatchNorm()
+        self.leak = leak
+        self.pool = pool
+
+    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+        maps = self.norm(self.convolution(inputs), training=training)
+        if self.pool:
+            # Pooling first gives the same result with a quarter of the activations.
+            maps = keras.ops.max_pool(maps, 2)
+        return keras.ops.leaky_relu(maps, self.leak) if self.leak else keras.ops.relu(maps)
+
+
+def dense_block(units: int, norm: bool = True) -> list[keras.layers.Layer]:
+    if not norm:
+        return [keras.layers.Dense(units, "relu")]
+    return [keras.layers.Dense(units, use_bias=False), BatchNorm(), keras.layers.ReLU()]
+
+
+def logits_layer(units: int) -> keras.layers.Layer:
+    """Stays in float32 under mixed precision."""
+    return keras.layers.Dense(units, dtype="float32")
+
+
+class Stack(keras.Model):
+    """A model that applies its stages in turn."""
+
+    def __init__(self, *stages: keras.layers.Layer) -> None:
+        super().__init__()
+        self.stages = list(stages)
+
+    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+        for stage in self.stages:
+            inputs = stage(inputs, training=training)
+        return inputs

@@ -1,0 +1,1 @@
+"""The strategy, the loop, its callbacks and the run folder."""

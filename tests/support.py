@@ -1,0 +1,96 @@
+"""Small configurations and data, and NumPy forms of the formulas."""
+
+from pathlib import Path
+
+import keras
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from amean_tf.data.arrays import from_arrays
+from amean_tf.data.image_set import Inputs
+from amean_tf.data.resizing import resized
+from amean_tf.data.sampling import Sampler
+from amean_tf.data.task import prepare
+from amean_tf.methods import new_method
+from amean_tf.networks.backbones import new_network
+from amean_tf.presets import resolve
+from amean_tf.training.strategy import new_strategy
+
+ROOT = Path(__file__).parents[1]
+CLASSES = 3
+METHODS = {
+    "source_only": {"method": "source_only"},
+    "revgrad": {"method": "revgrad"},
+    "joint": {"method": "amean", "update": "joint"},
+    "alternating": {"method": "amean", "update": "alternating"},
+}
+
+
+def small_config(**settings):
+    small = {"dataset": "digit5", "source": "mnist", "k": 2, "steps": 4, "batch_size": 16}
+    return resolve({**small, "image_size": 16, "meta_steps": 4, "precision": "float32", **settings})
+
+
+def striped(name, count, brightness, seed):
+    """Noisy images whose class is the position of a stripe."""
+    labels = np.arange(count) % CLASSES
+    images = np.random.default_rng(seed).integers(0, 60, (count, 16, 16, 3)) + brightness
+    for image, label in zip(images, labels, strict=True):
+        image[5 * label : 5 * label + 4] += 70
+    return from_arrays(name, images, labels)
+
+
+def small_inputs():
+    targets = [striped("dark", 30, 0, 1), striped("bright", 24, 120, 2)]
+    return Inputs(striped("plain", 36, 60, 0), targets, targets)
+
+
+def small_task(inputs=None):
+    return prepare(inputs or small_inputs(), lambda images: resized(images, 16))
+
+
+def small_sampler(config):
+    data = small_task().training
+    sampler = Sampler(config, data)
+    sampler.set_clusters(np.arange(len(data.target)) % config.k)
+    return sampler
+
+
+def layers_of(model, kind):
+    return [layer for layer in model._flatten_layers() if isinstance(layer, kind)]
+
+
+def built_method(config, replicas=1, steady=False, optimizer=None):
+    """`steady` turns dropout off and freezes batch norm, so that rows do not affect each other."""
+    keras.utils.set_random_seed(0)
+    with new_strategy(replicas).scope():
+        method = new_method(config, new_network(config, CLASSES))
+        if steady:
+            for layer in layers_of(method, keras.layers.Dropout):
+                layer.rate = 0.0
+            for layer in layers_of(method, keras.layers.BatchNormalization):
+                layer.trainable = False
+        method.compile(optimizer and optimizer())
+    return method
+
+
+def np_cross_entropy(logits, labels):
+    return -log_softmax(logits, axis=1)[np.arange(len(labels)), labels].mean()
+
+
+def np_entropy(logits):
+    return -(softmax(logits, axis=1) * log_softmax(logits, axis=1)).sum(axis=1).mean()
+
+
+def np_divergence(reference, logits):
+    gap = log_softmax(reference, axis=1) - log_softmax(logits, axis=1)
+    return (softmax(reference, axis=1) * gap).sum(axis=1).mean()
+
+
+def np_domain_loss(ones, zeros):
+    return -(np.log(1 / (1 + np.exp(-ones))).mean() + np.log(1 / (1 + np.exp(zeros))).mean()) / 2
+
+
+def np_confusion(logits):
+    uniform = np.full(logits.shape, 1 / logits.shape[1])
+    return -(uniform * log_softmax(logits, axis=1)).sum(axis=1).mean()

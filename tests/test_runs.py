@@ -1,0 +1,133 @@
+"""Whole runs: what they may depend on, how they resume, and what they leave."""
+
+import csv
+import dataclasses
+import time
+
+import filelock
+import numpy as np
+import pytest
+from support import METHODS, small_config, small_inputs
+
+from amean_tf.data.arrays import from_arrays
+from amean_tf.errors import AmeanError, UserError
+from amean_tf.flagfiles import read_flagfile
+from amean_tf.job import run_job
+from amean_tf.presets import resolve
+from amean_tf.training import callbacks
+
+
+@pytest.fixture(autouse=True)
+def frequent_refits(monkeypatch):
+    monkeypatch.setattr(callbacks, "LEAST_STEPS_BETWEEN_FITS", 2)
+
+
+def run(folder, inputs=None, **settings):
+    config = small_config(run_dir=str(folder), **settings)
+    return run_job(config, inputs or small_inputs(), time.monotonic())
+
+
+def test_target_labels_and_true_domains_leave_the_model_bit_identical(tmp_path):
+    inputs, random = small_inputs(), np.random.default_rng(0)
+    shuffled = [
+        dataclasses.replace(part, labels=random.permutation(part.labels).tolist())
+        for part in inputs.targets
+    ]
+    pile = from_arrays("pile", random.permutation(np.concatenate([p.images for p in shuffled])))
+    honest = run(tmp_path / "honest")
+    for name, targets, evaluations in (("shuffled", shuffled, shuffled), ("hidden", [pile], [])):
+        other = run(
+            tmp_path / name, dataclasses.replace(inputs, targets=targets, evaluations=evaluations)
+        )
+        np.testing.assert_equal(other.model.get_weights(), honest.model.get_weights())
+    assert "accuracy" not in other.scores and "cluster_nmi" not in other.scores
+
+
+@pytest.mark.parametrize(("name", "replicas"), [("joint", 1), ("alternating", 2), ("revgrad", 1)])
+def test_an_interrupted_run_resumes_bit_identically(name, replicas, tmp_path, monkeypatch, capsys):
+    settings = {**METHODS[name], "steps": 6, "rho": 0.1, "replicas": replicas}
+    whole = run(tmp_path / "whole", **settings)
+
+    def interrupt(self, step, logs):
+        if step == 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(callbacks.Progress, "on_train_batch_end", interrupt)
+        run(tmp_path / "broken", **settings)
+    resumed = run(tmp_path / "broken", **settings)
+
+    assert "Resuming from step 3." in capsys.readouterr().out
+    np.testing.assert_equal(resumed.model.get_weights(), whole.model.get_weights())
+
+
+def test_a_run_folder_refuses_other_runs_and_is_not_trained_twice(tmp_path):
+    first = run(tmp_path, method="source_only")
+    written = first.folder.results.stat().st_mtime_ns
+    assert run(tmp_path, method="source_only").folder.results.stat().st_mtime_ns == written
+
+    with pytest.raises(UserError, match="--seed was 0 and is now 1"):
+        run(tmp_path, method="source_only", seed=1)
+    inputs = small_inputs()
+    with pytest.raises(UserError, match="images or their labels have changed"):
+        run(tmp_path, dataclasses.replace(inputs, targets=inputs.targets[:1]), method="source_only")
+    with filelock.FileLock(tmp_path / ".lock"), pytest.raises(UserError, match="Another process"):
+        run(tmp_path, method="source_only")
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "results.json").write_text("mine")
+    with pytest.raises(UserError, match="not a run"):
+        run(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
+
+
+def test_a_diverging_run_stops_and_keeps_its_last_good_checkpoint(tmp_path):
+    import h5py
+
+    with pytest.raises(AmeanError, match="diverged at step"):
+        run(tmp_path, method="source_only", optimizer="sgd", learning_rate=1e30, steps=10)
+    assert not (tmp_path / "results.json").exists()
+    values = []
+    with h5py.File(sorted(tmp_path.glob("checkpoints/*/network.weights.h5"))[-1]) as file:
+        file.visititems(lambda _, item: values.append(item[()]) if hasattr(item, "shape") else None)
+    assert values and all(np.isfinite(value).all() for value in values)
+
+
+def test_results_and_clusters(finished_run):
+    scores = finished_run.scores
+    by_domain = scores["accuracy_by_domain"]
+    assert list(by_domain) == ["paper", "photo", "fog", "sign"]
+    assert scores["accuracy_ew"] == pytest.approx(np.mean(list(by_domain.values())))
+    assert scores["accuracy_ew"] > 15
+    assert 0 < scores["cluster_nmi"] <= 1
+    assert (scores["format_version"], scores["method"], scores["k"]) == (1, "amean", 4)
+    assert 0 < scores["train_seconds"] < scores["seconds"]
+
+    with finished_run.folder.clusters.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len({row["item"] for row in rows}) == len(rows) == 4000
+    assert {row["cluster"] for row in rows} == {"0", "1", "2", "3"}
+
+
+def test_flags_cfg_holds_every_setting_and_repeats_the_run(finished_run, amean):
+    folder = finished_run.folder
+    stored = read_flagfile(folder.flags)
+    assert resolve(stored) == folder.config()
+    assert {name for name, value in vars(folder.config()).items() if value} <= stored.keys()
+
+    status, output, _ = amean("run", f"--flagfile={folder.flags}", f"--run_dir={folder.path}")
+    assert status == 0 and "already finished" in output
+    assert f"{finished_run.scores['accuracy_ew']:.1f}%" in output
+    assert str(folder.saved_model) in output
+
+
+def test_digit5_trains_from_real_images(shared_data, amean, tmp_path):
+    status, output, _ = amean(
+        "run", "--dataset=digit5", "--backbone=1", f"--data_dir={shared_data}", "--targets=usps",
+        "--method=source_only", "--steps=150", f"--run_dir={tmp_path}",
+    )  # fmt: skip
+    assert status == 0 and "16,000 images of 10 classes" in output
+    from amean_tf.files import read_json
+
+    assert read_json(tmp_path / "results.json")["accuracy_by_domain"]["usps"] > 30
