@@ -4,12 +4,16 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from amean_tf.errors import UserError, near_matches, require_choice
 
 Settings = Mapping[str, Any]
 """Some of the fields of `Config`, as a user or a preset gives them."""
+
+DIGIT_BACKBONES = ("1", "2")
+READER_SETTINGS = ("list_root", "replace_prefix", "skip_unreadable")
+Paths = Annotated[tuple[str, ...], "paths"]
 
 
 def setting(
@@ -38,7 +42,34 @@ def setting(
 class Config:
     """Every resolved setting of a run. A field without a default takes a preset's value."""
 
-    dataset: str = setting("A built-in task.", "demo", choices=("demo", "digit5"))
+    source_data: str = setting(
+        "Your labelled images: class folders, an image list, a CSV, an .npz or tfds:NAME.",
+        "",
+        location=True,
+    )
+    target_data: Paths = setting(
+        "Your unlabelled images, in the same forms. Repeat it or use commas for several.",
+        (),
+        location=True,
+    )
+    eval_data: Paths = setting("Labelled target images, for scoring only.", (), location=True)
+    list_root: str = setting(
+        "The folder that a list's relative paths start from; by default the list's own.",
+        "",
+        location=True,
+    )
+    replace_prefix: str = setting(
+        "OLD=NEW replaces the start of each path in a list.", "", location=True
+    )
+    skip_unreadable: bool = setting(
+        "Leave out files that cannot be read, and list them.", False, location=True
+    )
+
+    dataset: str = setting(
+        "A built-in task; by default the demo.",
+        "",
+        choices=("demo", "digit5", "office31", "officehome", "pacs", "domainnet"),
+    )
     source: str = setting("The labelled domain of --dataset; by default its first.", "")
     targets: tuple[str, ...] = setting("The domains to blend; by default all the others.", ())
     data_dir: str = setting(
@@ -52,10 +83,20 @@ class Config:
         location=True,
     )
 
-    backbone: str = setting("The network.", "1", choices=("1", "2"))
+    backbone: str = setting(
+        "1, 2, alexnet, resnet50, dinov2, hf://org/model or a model's folder; "
+        "by default 1 for small images and dinov2 for photos."
+    )
+    finetune: str = setting(
+        "How much of a pretrained backbone to train.", "none", choices=("none", "last", "all")
+    )
+    init_from: str = setting("A finished run whose model this one starts from.", "")
     method: str = setting("How to adapt.", "amean", choices=("amean", "revgrad", "source_only"))
     update: str = setting("AMEAN's update rule.", choices=("joint", "alternating"))
-    k: int = setting("How many hidden domains to look for; by default one a target.", least=1)
+    k: int = setting(
+        "How many hidden domains to look for; by default a data set's number of targets, else 4.",
+        least=1,
+    )
     steps: int = setting("Training steps. Every schedule stretches to fit.", least=1)
     seed: int = setting("Seeds the weights, batches and noise.", 0, least=0, most=2**31 - 1)
     replicas: int = setting("Devices to train on; 0 is every GPU, or else one CPU.", 0, least=0)
@@ -64,6 +105,9 @@ class Config:
     )
 
     image_size: int = setting("The side that images are resized to.", least=16)
+    augment: str = setting(
+        "standard is a random crop and flip.", "none", choices=("none", "standard")
+    )
     batch_size: int = setting("Rows a step, half source and half target.", least=4)
     target_sampling: str = setting(
         "balanced draws the same number of rows from each cluster.",
@@ -71,6 +115,7 @@ class Config:
     )
     optimizer: str = setting("The optimiser.", choices=("adam", "sgd"))
     learning_rate: float = setting("The rate at step 0.", least=0)
+    pretrained_rate: float = setting("The share of it that pretrained layers get.", 0.1, least=0)
     momentum: float = setting("SGD's momentum, or Adam's beta1.", least=0, most=0.999)
     decay: str = setting("The rate's schedule.", choices=("constant", "cosine", "inverse"))
 
@@ -85,7 +130,10 @@ class Config:
     reversal_ramp: float = setting(
         "The share of the run over which gradient reversal ramps up.", least=0.001
     )
-    vat_radius: float = setting("Length of VAT's perturbation; 0 turns VAT off.", least=0)
+    vat_radius: float = setting(
+        "Length of VAT's perturbation, as a share of the row's on cached features; 0 is off.",
+        least=0,
+    )
     vat_probe: float = setting("Length of the probe that finds its direction.", least=1e-6)
 
     refits: int = setting("Meta-learner fits in a run, at least 500 steps apart.", least=1)
@@ -96,6 +144,16 @@ class Config:
 
     def __post_init__(self) -> None:
         check_settings(vars(self))
+        if self.finetune != "none" and self.backbone in DIGIT_BACKBONES:
+            raise UserError(
+                f"Backbone {self.backbone} is not pretrained, so --finetune does not apply."
+            )
+        if self.augment != "none" and self.caches_features:
+            raise UserError("--augment needs --finetune=all: a frozen layer sees each image once.")
+
+    @property
+    def caches_features(self) -> bool:
+        return self.backbone not in DIGIT_BACKBONES and self.finetune != "all"
 
     def identity(self) -> dict[str, Any]:
         """Returns the settings that decide which model comes out, given the data."""
@@ -103,6 +161,7 @@ class Config:
 
 
 FIELDS = {field.name: field for field in dataclasses.fields(Config)}
+_ACCEPTED: dict[object, Any] = {str: str, int: int, float: (int, float), bool: bool}
 
 
 def check_settings(settings: Settings) -> None:
@@ -110,7 +169,9 @@ def check_settings(settings: Settings) -> None:
         if name not in FIELDS:
             raise UserError(f"There is no setting '{name}'.{near_matches(name, FIELDS)}")
         rules = FIELDS[name].metadata
-        if rules["choices"]:
+        if not isinstance(value, _ACCEPTED.get(FIELDS[name].type, tuple)):
+            raise UserError(f"--{name} cannot be {value!r}: that is the wrong type.")
+        if rules["choices"] and value != FIELDS[name].default:
             require_choice(f"--{name}", value, rules["choices"])
         if rules["least"] is not None and not rules["least"] <= value < math.inf:
             raise UserError(f"--{name} must be a number of at least {rules['least']}, not {value}.")

@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"[=+\-@\t\r](?![\d.]+\Z)|=")
 
 
 def cache_folder() -> Path:
-    return platformdirs.user_cache_path("amean-tf")
+    return Path(os.environ.get("AMEAN_CACHE_DIR") or platformdirs.user_cache_path("amean-tf"))
 
 
 @contextmanager

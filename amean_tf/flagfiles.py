@@ -1,13 +1,13 @@
 """Settings as absl flags: the command line, the presets, and a run's flags.cfg."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from amean_tf.config import FIELDS, Config
+from amean_tf.config import FIELDS, Config, Paths
 from amean_tf.errors import UserError
 
 _DEFINERS: dict[object, Any] = {
@@ -16,6 +16,7 @@ _DEFINERS: dict[object, Any] = {
     float: flags.DEFINE_float,
     bool: flags.DEFINE_boolean,
     tuple[str, ...]: flags.DEFINE_list,
+    Paths: flags.DEFINE_multi_string,
 }
 
 
@@ -30,6 +31,15 @@ def setting_flags(names: Iterable[str] = FIELDS) -> flags.FlagValues:
         if field.default is not dataclasses.MISSING and field.default:
             description += f" Default: {field.default}."
         _DEFINERS[field.type](name, None, description, flag_values=values)
+    return values
+
+
+def command_flags(described: Mapping[str, str], settings: Iterable[str] = ()) -> flags.FlagValues:
+    """Returns a command's own text flags, followed by the settings that it shares with a run."""
+    values = flags.FlagValues()
+    for name, description in described.items():
+        flags.DEFINE_string(name, None, description, flag_values=values)
+    values.append_flag_values(setting_flags(settings))
     return values
 
 
@@ -51,8 +61,10 @@ def read_flagfile(path: Path) -> dict[str, Any]:
 
 def flagfile_text(config: Config) -> str:
     """Leaves out the run folder, so that the file can repeat the run somewhere else."""
-    return "".join(
-        f"--{name}={','.join(value) if isinstance(value, tuple) else value}\n"
-        for name, value in vars(config).items()
-        if name != "run_dir" and value not in ("", ())
-    )
+    lines = []
+    for name, value in vars(config).items():
+        if FIELDS[name].type == Paths:
+            lines += [f"--{name}={path}" for path in value]
+        elif name != "run_dir" and value not in ("", ()):
+            lines.append(f"--{name}={','.join(value) if isinstance(value, tuple) else value}")
+    return "\n".join(lines) + "\n"

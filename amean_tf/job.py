@@ -1,5 +1,6 @@
 """One run, from its inputs to a finished run folder."""
 
+import csv
 import dataclasses
 import platform
 from dataclasses import dataclass
@@ -11,16 +12,20 @@ import numpy as np
 import tensorflow as tf
 
 from amean_tf import __version__
+from amean_tf.backbones.base import Backbone
+from amean_tf.backbones.loading import load_backbone
 from amean_tf.config import Config
 from amean_tf.console import say
 from amean_tf.data.image_set import Inputs, Label
-from amean_tf.data.resizing import resized
+from amean_tf.data.readers import read_all
 from amean_tf.data.task import Task, prepare
+from amean_tf.discovery.meta_learner import CLUSTERS
 from amean_tf.evaluation.dashboard import Dashboard
-from amean_tf.evaluation.scores import score
+from amean_tf.evaluation.scores import SCORE_NAMES, score
 from amean_tf.files import read_json, write_csv, write_json
 from amean_tf.serving.export import write_saved_model
 from amean_tf.serving.inference import inference_model, stored_network
+from amean_tf.serving.predictor import Predictor
 from amean_tf.training.checkpoints import Checkpoints
 from amean_tf.training.run_folder import FORMAT_VERSION, RunFolder
 from amean_tf.training.strategy import fit_to_replicas, mixed_precision, new_strategy, uses_bfloat16
@@ -29,59 +34,106 @@ from amean_tf.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class Result:
+    """A finished run."""
+
     folder: RunFolder
+    backbone: Backbone
 
     @cached_property
     def model(self) -> keras.Model:
         """Takes uint8 (N, height, width, 3) of any size, and gives class probabilities."""
-        return inference_model(stored_network(self.folder), self.folder.config().image_size)
+        return inference_model(self.backbone, stored_network(self.backbone, self.folder))
 
     @property
     def class_names(self) -> list[Label]:
+        """The user's own labels, in the order of the probabilities."""
         return self.folder.class_names()
+
+    @cached_property
+    def clusters(self) -> np.ndarray | None:
+        """The discovered domain of each target image, in the order given."""
+        if not self.folder.clusters.exists():
+            return None
+        with self.folder.clusters.open(encoding="utf-8", errors="replace", newline="") as file:
+            return np.array([int(row["cluster"]) for row in csv.DictReader(file)])
 
     @property
     def scores(self) -> dict[str, Any]:
         """The content of results.json."""
         return read_json(self.folder.results)
 
+    def predict(self, images: Any) -> list[Label]:
+        """Takes images in any form that `adapt` does, and returns the user's own labels."""
+        predictor = Predictor(self.folder)
+        return [
+            predictor.class_names[row.argmax()]
+            for part in read_all(images, "images", {})
+            for row in predictor.probabilities(part)
+        ]
 
-def run_job(config: Config, inputs: Inputs, started: float) -> Result:
+
+def run_job(
+    config: Config, inputs: Inputs, started: float, extractor: keras.Model | None = None
+) -> Result:
     """`started` is when the user began to wait, by `time.monotonic`."""
     strategy = new_strategy(config.replicas)
     config = fit_to_replicas(config, strategy.num_replicas_in_sync)
-    task = prepare(inputs, lambda images: resized(images, config.image_size))
-    data = task.training
-    if config.k > len(data.target):
-        say(f"Lowered k from {config.k} to {len(data.target)}, the number of target images.")
-        config = dataclasses.replace(config, k=len(data.target))
+    if config.k > (count := sum(map(len, inputs.targets))):
+        say(f"Lowered k from {config.k} to {count}, the number of target images.")
+        config = dataclasses.replace(config, k=count)
+    backbone = load_backbone(config, extractor)
+    with mixed_precision(config, has_logits=False):
+        task = prepare(inputs, backbone.encode)
 
-    folder = RunFolder.for_run(config, data.fingerprint)
-    with folder.claim(config, data.class_names, data.fingerprint):
+    fingerprint = task.training.fingerprint + backbone.fingerprint
+    folder = RunFolder.for_run(config, fingerprint)
+    with folder.claim(config, task.training.class_names, fingerprint):
         if folder.results.exists():
             say(f"The run in {folder.path} has already finished.")
-            return Result(folder)
-        say(f"Training {config.method} on backbone {config.backbone}, into {folder.path}")
-        return _train_and_export(config, task, strategy, folder, started)
+            _score_again(backbone, task, folder)
+        else:
+            say(f"Training {config.method} on backbone {config.backbone}, into {folder.path}")
+            _train_and_export(config, backbone, task, strategy, folder, started)
+    return Result(folder, backbone)
+
+
+def _score_again(backbone: Backbone, task: Task, folder: RunFolder) -> None:
+    """The same training data can come back under other names, or with other labels to score on."""
+    clusters = None
+    if (saved := folder.checkpoints()[-1] / CLUSTERS).exists():
+        clusters = np.load(saved)
+        _write_clusters(folder, task, clusters)
+    scores = score(stored_network(backbone, folder), task.scoring, clusters)
+    kept = {name: v for name, v in read_json(folder.results).items() if name not in SCORE_NAMES}
+    write_json(folder.results, {**kept, **scores})
+
+
+def _write_clusters(folder: RunFolder, task: Task, clusters: np.ndarray) -> None:
+    rows = ((task.target_set.items[row], clusters[row]) for row in np.argsort(task.target_order))
+    write_csv(folder.clusters, ("item", "cluster"), rows)
 
 
 def _train_and_export(
-    config: Config, task: Task, strategy: tf.distribute.Strategy, folder: RunFolder, started: float
-) -> Result:
+    config: Config,
+    backbone: Backbone,
+    task: Task,
+    strategy: tf.distribute.Strategy,
+    folder: RunFolder,
+    started: float,
+) -> None:
     with mixed_precision(config):
-        trainer = Trainer(config, task.training, strategy)
+        trainer = Trainer(config, backbone, task.training, strategy)
         checkpoints = Checkpoints(folder, trainer.method, trainer.meta_learner, started)
         checkpoints.restore()
         dashboard = Dashboard(folder.tensorboard, task, lambda: trainer.clusters)
         trainer.train([checkpoints, dashboard], dashboard.on_fit)
 
-    clusters, network = trainer.clusters, stored_network(folder)
+    clusters, network = trainer.clusters, stored_network(backbone, folder)
     scores = score(network, task.scoring, clusters)
     dashboard.finish(scores)
     if clusters is not None:
-        items = np.asarray(task.target_set.items, object)
-        write_csv(folder.clusters, ("item", "cluster"), sorted(zip(items, clusters, strict=True)))
-    model = inference_model(network, config.image_size)
+        _write_clusters(folder, task, clusters)
+    model = inference_model(backbone, network)
     write_saved_model(model, task.training.class_names, config.image_size, folder.saved_model)
     # Written last: its presence says that the run is whole.
     write_json(
@@ -103,4 +155,3 @@ def _train_and_export(
             },
         },
     )
-    return Result(folder)

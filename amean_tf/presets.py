@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from amean_tf.config import FIELDS, Config, Settings
+from amean_tf.config import DIGIT_BACKBONES, Config, Settings
 from amean_tf.flagfiles import read_flagfile
 
 _PACKAGE = Path(__file__).parent
@@ -16,9 +16,14 @@ def preset(name: str) -> dict[str, Any]:
 
 
 def resolve(settings: Settings) -> Config:
-    """A user's settings win over the demo's preset, and that over the backbone's."""
-    backbone = settings.get("backbone", FIELDS["backbone"].default)
-    values = preset(f"backbone{backbone}")
+    """Starts from the backbone's column of the paper's Table 4. The user's settings win."""
+    backbone, finetune = settings["backbone"], settings.get("finetune", "none")
+    if backbone in DIGIT_BACKBONES:
+        values = preset(f"backbone{backbone}")
+    else:
+        values = preset("alexnet" if backbone == "alexnet" else "resnet50")
+        if finetune != "all":
+            values |= preset(f"finetune_{finetune}")
     if settings.get("dataset") == "demo":
         values |= preset("demo")
     return Config(**{**values, **settings})

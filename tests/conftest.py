@@ -1,8 +1,12 @@
+import hashlib
+import http.server
 import os
+import threading
 from pathlib import Path
 
 import pytest
 
+from amean_tf.downloads import Download
 from amean_tf.runtime import import_tensorflow
 
 import_tensorflow()
@@ -11,6 +15,12 @@ from amean_tf.training.strategy import new_strategy  # noqa: E402
 
 # Logical devices must exist before the first op of any test.
 new_strategy(2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["AMEAN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("AMEAN_DATA_DIR", None)
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +52,40 @@ def amean(capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+class FileServer(http.server.ThreadingHTTPServer):
+    """Serves `files` on loopback. A name in `cut` is sent short of its announced length."""
+
+    def __init__(self):
+        self.files, self.cut, self.requests = {}, set(), []
+        server = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                name = self.path.lstrip("/")
+                server.requests.append(name)
+                if name not in server.files:
+                    return self.send_error(404)
+                self.send_response(200)
+                self.send_header("Content-Length", len(server.files[name]))
+                self.end_headers()
+                self.wfile.write(server.files[name][: -5 if name in server.cut else None])
+
+            def log_message(self, *arguments):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+
+    def offer(self, name, content, checksum=True):
+        self.files[name] = content
+        digest = hashlib.sha256(content).hexdigest() if checksum else ""
+        return Download(name, f"http://127.0.0.1:{self.server_port}/{name}", len(content), digest)
+
+
+@pytest.fixture
+def server():
+    with FileServer() as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()

@@ -1,18 +1,20 @@
 """Small configurations and data, and NumPy forms of the formulas."""
 
+import csv
+import io
 from pathlib import Path
 
 import keras
 import numpy as np
+from PIL import Image
 from scipy.special import log_softmax, softmax
 
+from amean_tf.backbones.loading import load_backbone
 from amean_tf.data.arrays import from_arrays
 from amean_tf.data.image_set import Inputs
-from amean_tf.data.resizing import resized
 from amean_tf.data.sampling import Sampler
 from amean_tf.data.task import prepare
 from amean_tf.methods import new_method
-from amean_tf.networks.backbones import new_network
 from amean_tf.presets import resolve
 from amean_tf.training.strategy import new_strategy
 
@@ -27,7 +29,14 @@ METHODS = {
 
 
 def small_config(**settings):
-    small = {"dataset": "digit5", "source": "mnist", "k": 2, "steps": 4, "batch_size": 16}
+    small = {
+        "dataset": "digit5",
+        "source": "mnist",
+        "backbone": "1",
+        "k": 2,
+        "steps": 4,
+        "batch_size": 16,
+    }
     return resolve({**small, "image_size": 16, "meta_steps": 4, "precision": "float32", **settings})
 
 
@@ -46,7 +55,7 @@ def small_inputs():
 
 
 def small_task(inputs=None):
-    return prepare(inputs or small_inputs(), lambda images: resized(images, 16))
+    return prepare(inputs or small_inputs(), load_backbone(small_config()).encode)
 
 
 def small_sampler(config):
@@ -64,7 +73,7 @@ def built_method(config, replicas=1, steady=False, optimizer=None):
     """`steady` turns dropout off and freezes batch norm, so that rows do not affect each other."""
     keras.utils.set_random_seed(0)
     with new_strategy(replicas).scope():
-        method = new_method(config, new_network(config, CLASSES))
+        method = new_method(config, load_backbone(config).new_network(CLASSES))
         if steady:
             for layer in layers_of(method, keras.layers.Dropout):
                 layer.rate = 0.0
@@ -94,3 +103,25 @@ def np_domain_loss(ones, zeros):
 def np_confusion(logits):
     uniform = np.full(logits.shape, 1 / logits.shape[1])
     return -(uniform * log_softmax(logits, axis=1)).sum(axis=1).mean()
+
+
+def write_folder(folder, images, names=("a", "b", "c"), suffix=".png"):
+    """Saves an image set as class folders."""
+    for number, (image, label) in enumerate(zip(images.images, images.labels, strict=True)):
+        path = folder / names[label] / f"{number:03d}{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.ascontiguousarray(image)).save(path)
+    return folder
+
+
+def encoded(image, form="PNG", **options):
+    buffer = io.BytesIO()
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
+        buffer, form, **options
+    )
+    return buffer.getvalue()
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -5,12 +5,14 @@ import dataclasses
 import time
 
 import filelock
+import h5py
 import numpy as np
 import pytest
 from support import METHODS, small_config, small_inputs
 
 from amean_tf.data.arrays import from_arrays
 from amean_tf.errors import AmeanError, UserError
+from amean_tf.files import read_json
 from amean_tf.flagfiles import read_flagfile
 from amean_tf.job import run_job
 from amean_tf.presets import resolve
@@ -63,13 +65,16 @@ def test_an_interrupted_run_resumes_bit_identically(name, replicas, tmp_path, mo
 
 def test_a_run_folder_refuses_other_runs_and_is_not_trained_twice(tmp_path):
     first = run(tmp_path, method="source_only")
-    written = first.folder.results.stat().st_mtime_ns
-    assert run(tmp_path, method="source_only").folder.results.stat().st_mtime_ns == written
+    scores, written = first.scores, first.folder.network_weights().stat().st_mtime_ns
+    again = run(tmp_path, method="source_only")
+    assert (again.scores, again.folder.network_weights().stat().st_mtime_ns) == (scores, written)
+    unscored = dataclasses.replace(small_inputs(), evaluations=[])
+    assert "accuracy" not in run(tmp_path, unscored, method="source_only").scores
 
     with pytest.raises(UserError, match="--seed was 0 and is now 1"):
         run(tmp_path, method="source_only", seed=1)
     inputs = small_inputs()
-    with pytest.raises(UserError, match="images or their labels have changed"):
+    with pytest.raises(UserError, match="the images, their labels"):
         run(tmp_path, dataclasses.replace(inputs, targets=inputs.targets[:1]), method="source_only")
     with filelock.FileLock(tmp_path / ".lock"), pytest.raises(UserError, match="Another process"):
         run(tmp_path, method="source_only")
@@ -83,8 +88,6 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
 
 
 def test_a_diverging_run_stops_and_keeps_its_last_good_checkpoint(tmp_path):
-    import h5py
-
     with pytest.raises(AmeanError, match="diverged at step"):
         run(tmp_path, method="source_only", optimizer="sgd", learning_rate=1e30, steps=10)
     assert not (tmp_path / "results.json").exists()
@@ -128,6 +131,4 @@ def test_digit5_trains_from_real_images(shared_data, amean, tmp_path):
         "--method=source_only", "--steps=150", f"--run_dir={tmp_path}",
     )  # fmt: skip
     assert status == 0 and "16,000 images of 10 classes" in output
-    from amean_tf.files import read_json
-
     assert read_json(tmp_path / "results.json")["accuracy_by_domain"]["usps"] > 30

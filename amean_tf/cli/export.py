@@ -7,15 +7,15 @@ from absl import flags
 
 from amean_tf.config import Settings
 from amean_tf.errors import UserError
+from amean_tf.flagfiles import command_flags
 
 REQUIRED = ("run_dir", "output")
 
 
 def define_flags() -> flags.FlagValues:
-    values = flags.FlagValues()
-    flags.DEFINE_string("run_dir", None, "The folder of a finished run.", flag_values=values)
-    flags.DEFINE_string("output", None, "A new folder for the SavedModel.", flag_values=values)
-    return values
+    return command_flags(
+        {"run_dir": "The folder of a finished run.", "output": "A new folder for the SavedModel."}
+    )
 
 
 def execute(given: Settings) -> None:

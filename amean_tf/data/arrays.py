@@ -1,39 +1,47 @@
 """Arrays and .npz files."""
 
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amean_tf.data.image_set import ImageSet, Label, numbered
+from amean_tf.data.image_set import Images, ImageSet, Label, numbered
 from amean_tf.errors import UserError
 
 
-def to_rgb_bytes(name: str, images: np.ndarray) -> np.ndarray:
-    """Takes (N, H, W) or (N, H, W, 1 or 3), as whole numbers or floats in 0..1 or 0..255."""
-    shape = images.shape
-    if images.ndim == 3:
-        images = images[..., None]
-    if images.ndim != 4 or images.shape[-1] not in (1, 3) or images.dtype.kind not in "buif":
-        raise UserError(
-            f"{name} has shape {shape} and type {images.dtype}. Images must be numbers of "
-            "shape (N, height, width) or (N, height, width, 1 or 3)."
-        )
-    if images.size == 0:
+def is_one_image(shape: Sequence[int | None]) -> bool:
+    return len(shape) == 2 or (len(shape) == 3 and shape[-1] in (1, 3))
+
+
+def to_rgb_bytes(name: str, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Takes whole numbers, or floats in 0..1 or 0..255. One range holds for all the batches."""
+    if not batches or any(batch.size == 0 for batch in batches):
         raise UserError(f"{name} holds no images.")
-    if images.dtype != np.uint8:
-        low, high = float(images.min()), float(images.max())
-        # Resizing floats in 0..1 overshoots by a rounding error.
-        unit = images.dtype.kind in "bf" and high <= 1.001
-        # Floats that peak just over 1 were standardised or scaled, not left in 0..255.
-        unclear = images.dtype.kind == "f" and not unit and high < 16
-        if unclear or not (low >= -0.001 and high <= 255.001):
+    for batch in batches:
+        if batch.dtype.kind not in "buif" or not is_one_image(batch.shape[1:]):
             raise UserError(
-                f"{name} has values from {low:g} to {high:g}. Scale them to 0..1 or 0..255."
+                f"{name} has shape {batch.shape} and type {batch.dtype}. Images must be numbers "
+                "of shape (N, height, width) or (N, height, width, 1 or 3)."
             )
-        images = np.rint(images * np.float32(255 if unit else 1)).astype(np.uint8)
-    return np.broadcast_to(images, (*images.shape[:3], 3))
+    if any(batch.dtype != np.uint8 for batch in batches):
+        scale = np.float32(_scale_to_bytes(name, batches))
+        batches = [np.rint(batch * scale).astype(np.uint8) for batch in batches]
+    return [np.broadcast_to(b.reshape(*b.shape[:3], -1), (*b.shape[:3], 3)) for b in batches]
+
+
+def _scale_to_bytes(name: str, batches: Sequence[np.ndarray]) -> int:
+    extremes = np.array([(batch.min(), batch.max()) for batch in batches], np.float64)
+    low, high, whole = extremes.min(), extremes.max(), batches[0].dtype.kind in "ui"
+    # Resizing floats overshoots by a rounding error.
+    if low >= -0.001 and high <= 1.001:
+        return 255
+    # Floats that peak a little over 1 were standardised or scaled, not left in 0..255.
+    if low >= -0.001 and high <= 255.001 and (whole or high >= 16):
+        return 1
+    raise UserError(f"{name} has values from {low:g} to {high:g}. Scale them to 0..1 or 0..255.")
 
 
 def to_labels(name: str, labels: ArrayLike, count: int) -> list[Label]:
@@ -55,8 +63,13 @@ def to_labels(name: str, labels: ArrayLike, count: int) -> list[Label]:
     return [v.decode() if isinstance(v, bytes) else str(v) for v in values.tolist()]
 
 
-def from_arrays(name: str, images: ArrayLike, labels: ArrayLike | None = None) -> ImageSet:
-    pixels = to_rgb_bytes(name, np.asarray(images))
+def from_arrays(name: str, images: Any, labels: ArrayLike | None = None) -> ImageSet:
+    """Takes one array of images, or a list of images of any sizes."""
+    pixels: Images
+    if isinstance(images, list) and len({np.shape(image) for image in images}) != 1:
+        pixels = [batch[0] for batch in to_rgb_bytes(name, [np.asarray(i)[None] for i in images])]
+    else:
+        (pixels,) = to_rgb_bytes(name, [np.asarray(images)])
     return ImageSet(
         name,
         numbered(name, len(pixels)),
@@ -79,4 +92,4 @@ def read_npz(path: Path) -> ImageSet:
         raise UserError(
             f"{path} holds {', '.join(found)}. Name the arrays 'images' and, if any, 'labels'."
         )
-    return from_arrays(path.name, arrays["images"], arrays.get("labels"))
+    return from_arrays(str(path), arrays["images"], arrays.get("labels"))

@@ -1,17 +1,19 @@
 """Image files as a viewer shows them."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from amean_tf.errors import UserError
 
 MAX_PIXELS = 120_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM", "AVIF")
-SUFFIXES = frozenset(
-    [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".ppm", ".pgm", ".avif"]
-)
+# The last few cannot be decoded. They are listed so that they are reported, not passed over.
+SUFFIX_PATTERN = r"\.(?i:jpe?g|jpe|jfif|png|bmp|webp|tiff?|gif|p[pg]m|avif|hei[cf]|dng)"
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
 
 
@@ -19,22 +21,43 @@ class UnreadableImage(UserError):
     pass
 
 
+def has_image_suffix(name: str) -> bool:
+    return re.search(SUFFIX_PATTERN + "$", name) is not None
+
+
 def decode(path: Path) -> np.ndarray:
     """Returns upright uint8 RGB, with transparent parts over white."""
+    with _opened(path) as file:
+        return _to_rgb(ImageOps.exif_transpose(file))
+
+
+def checked_size(path: Path) -> tuple[int, int]:
+    """Reads the whole file, as cheaply as its format allows, and returns width and height."""
+    with _opened(path) as file:
+        size = file.size
+        file.draft(None, (1, 1))
+        _to_rgb(file)
+        return size
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            return _to_rgb(ImageOps.exif_transpose(file))
-    except Image.DecompressionBombError:
-        raise UnreadableImage(
-            f"{path} has more than {MAX_PIXELS:,} pixels, which is the limit. Reduce it."
-        ) from None
+            yield file
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise UnreadableImage(f"{path} (over the limit of {MAX_PIXELS:,} pixels)") from None
+    except UnidentifiedImageError:
+        raise UnreadableImage(f"{path} (empty, or not in a supported format)") from None
     except (OSError, SyntaxError, ValueError) as error:
-        raise UnreadableImage(f"{path} cannot be read as an image: {error}") from None
+        raise UnreadableImage(f"{path} ({error})") from None
 
 
 def _to_rgb(image: Image.Image) -> np.ndarray:
+    if image.mode == "F":
+        raise ValueError("floating-point pixels have no agreed range")
     if image.mode.startswith("I"):
         # Pillow would clip 16-bit grey at 255.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from amean_tf.errors import UserError
+
 Label = str | int
 Images = np.ndarray | Sequence[Path | np.ndarray]
 """One uint8 RGB array, or files and arrays of any sizes."""
@@ -18,9 +20,16 @@ class ImageSet:
     items: Sequence[str]
     images: Images
     labels: Sequence[Label] | None = None
+    why_unlabelled: str = "Give labels with the images."
+    """What to tell a user who needs labels that this set lacks."""
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def require_labels(self) -> Sequence[Label]:
+        if self.labels is None:
+            raise UserError(f"{self.name} needs labels. {self.why_unlabelled}")
+        return self.labels
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "ImageSet":
         images = self.images
@@ -40,6 +49,10 @@ class Inputs:
     targets: Sequence[ImageSet]
     evaluations: Sequence[ImageSet] = ()
     validation: ImageSet | None = None
+    hold_out: bool = False
+    """Whether to take the validation images from the source."""
+    known_classes: Sequence[Label] = ()
+    """A benchmark's classes, of which its source may lack some."""
 
 
 def numbered(name: str, count: int) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amean_tf.config import Config
+from amean_tf.data.augmentation import shift_and_flip
 from amean_tf.data.task import TrainingData
 
 
@@ -42,10 +43,10 @@ class Sampler:
             ]
         else:
             target_rows = random.integers(len(self._clusters), size=half)
-        source_rows, target_rows = (np.split(r, shards)[shard] for r in (source_rows, target_rows))
-        return Batch(
-            self._data.source.rows[source_rows],
-            self._data.source.labels[source_rows],
-            self._data.target[target_rows],
-            self._clusters[target_rows],
-        )
+        mine = np.split(np.arange(half), shards)[shard]
+        source, labels = (part[source_rows[mine]] for part in self._data.source)
+        target = self._data.target[target_rows[mine]]
+        if self._config.augment == "standard":
+            draws = random.random((2, half, 3))[:, mine]
+            source, target = shift_and_flip(source, draws[0]), shift_and_flip(target, draws[1])
+        return Batch(source, labels, target, self._clusters[target_rows[mine]])

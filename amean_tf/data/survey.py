@@ -1,12 +1,102 @@
-"""Says what was found, before training starts."""
+"""Checks every image before training starts, and says what was found."""
 
-from amean_tf.data.image_set import Inputs
-from amean_tf.data.task import class_names_of
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from amean_tf.console import progress_bar, say
+from amean_tf.data.classes import class_ids, class_names_of
+from amean_tf.data.decoding import UnreadableImage, checked_size
+from amean_tf.data.image_set import ImageSet, Inputs
+from amean_tf.errors import UserError, listing
+
+Checked = tuple[ImageSet, np.ndarray]
+"""The readable images, and the width and height of each."""
 
 
-def describe(inputs: Inputs) -> str:
-    source, targets = inputs.source, inputs.targets
-    return (
-        f"Source: {len(source):,} images of {len(class_names_of(source))} classes ({source.name})\n"
-        f"Target: {sum(map(len, targets)):,} images ({', '.join(part.name for part in targets)})"
+def readable(sets: Sequence[ImageSet], skip_unreadable: bool) -> list[Checked]:
+    found = _file_sizes(sets)
+    if faults := [str(fault) for fault in found.values() if isinstance(fault, UnreadableImage)]:
+        if not skip_unreadable:
+            raise UserError(
+                f"Unreadable images: {listing(faults, 10)}. "
+                "Replace them, or pass --skip_unreadable to leave them out."
+            )
+        say("\n  ".join(["Left out as unreadable:", *faults]))
+
+    def check(part: ImageSet) -> Checked:
+        if isinstance(part.images, np.ndarray):
+            return part, np.tile(part.images.shape[2:0:-1], (len(part), 1))
+        sizes = [found[i] if isinstance(i, Path) else i.shape[1::-1] for i in part.images]
+        rows = [row for row, size in enumerate(sizes) if isinstance(size, tuple)]
+        if not rows:
+            raise UserError(f"{part.name} holds no readable images.")
+        return part if len(rows) == len(part) else part.take(rows), np.array(
+            [sizes[r] for r in rows]
+        )
+
+    return [check(part) for part in sets]
+
+
+def survey(inputs: Inputs, skip_unreadable: bool) -> tuple[Inputs, int]:
+    """Returns the readable inputs, and the median of the source images' shorter sides."""
+    roles = {
+        "Source": [inputs.source],
+        "Target": inputs.targets,
+        "Scored": inputs.evaluations,
+        "Source validation": [inputs.validation] if inputs.validation else [],
+    }
+    results = iter(readable([part for parts in roles.values() for part in parts], skip_unreadable))
+    checked = {role: [next(results) for _ in parts] for role, parts in roles.items()}
+    source, targets, evaluations, validation = ([p for p, _ in each] for each in checked.values())
+    inputs = dataclasses.replace(
+        inputs,
+        source=source[0],
+        targets=targets,
+        evaluations=evaluations,
+        validation=next(iter(validation), None),
     )
+    class_names = class_names_of(inputs)
+    for part in evaluations:
+        class_ids(part, class_names)
+
+    for role in ("Source", "Target", "Scored"):
+        if checked[role]:
+            say(f"{role + ':':<9}{_describe(checked[role])}")
+    counts = Counter(inputs.source.require_labels()).values()
+    each = _span(min(counts), max(counts))
+    say(f"Classes: {len(class_names)} ({listing(class_names, 10)}), {each} source images each")
+    return inputs, int(np.median(checked["Source"][0][1].min(axis=1)))
+
+
+def _file_sizes(sets: Sequence[ImageSet]) -> dict[Path, tuple[int, int] | UnreadableImage]:
+    def size_or_fault(path: Path) -> tuple[int, int] | UnreadableImage:
+        try:
+            return checked_size(path)
+        except UnreadableImage as fault:
+            return fault
+
+    listed = [part.images for part in sets if not isinstance(part.images, np.ndarray)]
+    files = list(dict.fromkeys(i for images in listed for i in images if isinstance(i, Path)))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        sizes = pool.map(size_or_fault, files)
+        shown = progress_bar("Checking", len(files), "image", iterable=sizes, delay=1, leave=False)
+        return dict(zip(files, shown, strict=True))
+
+
+def _describe(parts: Sequence[Checked]) -> str:
+    sizes = np.concatenate([sizes for _, sizes in parts])
+    smallest, largest = (
+        "{}x{}".format(*sizes[pick(sizes.prod(axis=1))]) for pick in (np.argmin, np.argmax)
+    )
+    names = listing([part.name for part, _ in parts])
+    return f"{len(sizes):,} images ({names}), {_span(smallest, largest)} pixels"
+
+
+def _span(low: object, high: object) -> str:
+    return f"{low}" if low == high else f"{low} to {high}"

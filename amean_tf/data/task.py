@@ -1,18 +1,26 @@
 """Splits the inputs into what training may see and what only scoring may see."""
 
 import hashlib
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from amean_tf.data.classes import class_ids, class_names_of
 from amean_tf.data.image_set import Images, ImageSet, Inputs, Label
-from amean_tf.errors import UserError, listing, near_matches
 
-Encoder = Callable[[Images], np.ndarray]
-"""Turns images into the rows that a network is trained on."""
+HELD_OUT_EVERY = 10
+
+
+class Encoded(NamedTuple):
+    rows: np.ndarray
+    """What the network is trained on: pixels, or a frozen backbone's features."""
+    contents: np.ndarray
+    """For each row, bytes that identify its image on any machine."""
+
+
+Encoder = Callable[[Images], Encoded]
 
 
 class Labelled(NamedTuple):
@@ -44,51 +52,32 @@ class Task:
     source_set: ImageSet
     target_set: ImageSet
     """The images behind the training rows, in their order, to name and to show."""
-
-
-def class_names_of(source: ImageSet) -> list[Label]:
-    """Returns the source's classes in reading order: 2 comes before 10."""
-    if source.labels is None:
-        raise UserError(f"The source {source.name} has no labels. Give one folder a class.")
-
-    def reading_order(label: Label) -> tuple[list[Label], str]:
-        parts = re.split(r"(\d+)", str(label))
-        return [int(part) if part.isdecimal() else part for part in parts], str(label)
-
-    names = sorted(set(source.labels), key=reading_order)
-    if len(names) < 2:
-        raise UserError(
-            f"The source {source.name} has only one class, '{names[0]}'. It needs at least two."
-        )
-    return names
-
-
-def class_ids(labelled: ImageSet, class_names: Sequence[Label]) -> np.ndarray:
-    """Matches labels to the source's classes by name."""
-    if labelled.labels is None:
-        raise UserError(f"{labelled.name} has no labels to score on. Give one folder a class.")
-    ids = {str(name): index for index, name in enumerate(class_names)}
-    labels = [str(label) for label in labelled.labels]
-    if unknown := sorted(set(labels) - ids.keys()):
-        raise UserError(
-            f"{labelled.name} has classes that the source lacks: {listing(unknown)}. "
-            f"Rename or remove them.{near_matches(unknown[0], ids)}"
-        )
-    return np.array([ids[label] for label in labels], np.int32)
+    target_order: np.ndarray
+    """For each target row, its place among the images as they were given."""
 
 
 def prepare(inputs: Inputs, encode: Encoder) -> Task:
-    class_names = class_names_of(inputs.source)
+    class_names = class_names_of(inputs)
+    done: dict[int, Encoded] = {}
 
-    def labelled(images: ImageSet) -> Labelled:
-        return Labelled(encode(images.images), class_ids(images, class_names))
+    def encoded(part: ImageSet) -> Encoded:
+        # A target that is also scored is encoded once.
+        if id(part.images) not in done:
+            done[id(part.images)] = encode(part.images)
+        return done[id(part.images)]
 
-    source = labelled(inputs.source)
-    source_order, source_digest = _content_order(source.rows, source.labels)
-    source = Labelled(source.rows[source_order], source.labels[source_order])
+    def labelled(part: ImageSet, rows: np.ndarray | slice = slice(None)) -> Labelled:
+        return Labelled(encoded(part).rows[rows], class_ids(part, class_names)[rows])
 
-    target = np.concatenate([encode(part.images) for part in inputs.targets])
-    target_order, target_digest = _content_order(target, np.zeros(len(target), np.int32))
+    labels = class_ids(inputs.source, class_names)
+    source_order, source_digest = _content_order(encoded(inputs.source).contents, labels)
+    validation = labelled(inputs.validation) if inputs.validation else None
+    if inputs.hold_out and (held := _held_out(labels[source_order])).any():
+        validation = labelled(inputs.source, source_order[held])
+        source_order = source_order[~held]
+
+    target, contents = map(np.concatenate, zip(*map(encoded, inputs.targets), strict=True))
+    target_order, target_digest = _content_order(contents, np.zeros(len(target), np.int32))
     target_set = ImageSet(
         "target",
         [item for part in inputs.targets for item in part.items],
@@ -98,16 +87,26 @@ def prepare(inputs: Inputs, encode: Encoder) -> Task:
 
     names = repr([str(name) for name in class_names]).encode()
     fingerprint = hashlib.sha256(source_digest + target_digest + names).hexdigest()[:16]
+    source = labelled(inputs.source, source_order)
     return Task(
         TrainingData(class_names, source, target[target_order], fingerprint),
         ScoringData(
-            labelled(inputs.validation) if inputs.validation else None,
+            validation,
             {part.name: labelled(part) for part in inputs.evaluations},
             domains[target_order] if len(inputs.targets) > 1 else None,
         ),
         inputs.source.take(source_order),
         target_set.take(target_order),
+        target_order,
     )
+
+
+def _held_out(labels: np.ndarray) -> np.ndarray:
+    """Marks a tenth of each class. A class of fewer than five images keeps them all."""
+    held = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        held[np.flatnonzero(labels == label)[4::HELD_OUT_EVERY]] = True
+    return held
 
 
 def _content_order(rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, bytes]:

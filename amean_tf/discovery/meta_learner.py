@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from amean_tf.config import Config
+from amean_tf.data.task import TrainingData
 from amean_tf.discovery.inputs import MetaInputs
 from amean_tf.discovery.matching import assign_with_reseeding, matching
 from amean_tf.losses import clustering
@@ -24,15 +25,17 @@ CLUSTERING_WEIGHT = 0.1
 SETTLED = 0.001
 """Refinement stops when fewer than this share of the assignments change in an epoch."""
 CHUNK = 2048
+CLUSTERS = "clusters.npy"
+WEIGHTS = "meta_learner.weights.h5"
 
 
 class MetaLearner:
     """`clusters` holds an id for each target image, from the latest fit."""
 
-    def __init__(self, config: Config, network: Network, target: np.ndarray) -> None:
+    def __init__(self, config: Config, network: Network, data: TrainingData) -> None:
         self._config = config
-        self.inputs = MetaInputs(network, target)
-        self.clusters = np.zeros(len(target), np.int32)
+        self.inputs = MetaInputs(network, data)
+        self.clusters = np.zeros(len(data.target), np.int32)
         self.autoencoder = Autoencoder(self.inputs.width, config.k)
         self.optimizer = keras.optimizers.Adam(LEARNING_RATE)
         self.optimizer.build(self.autoencoder.trainable_weights)
@@ -72,12 +75,12 @@ class MetaLearner:
         return logs
 
     def save(self, folder: Path) -> None:
-        self.autoencoder.save_weights(folder / "meta_learner.weights.h5")
-        np.save(folder / "clusters.npy", self.clusters)
+        self.autoencoder.save_weights(folder / WEIGHTS)
+        np.save(folder / CLUSTERS, self.clusters)
 
     def load(self, folder: Path) -> None:
-        self.autoencoder.load_weights(folder / "meta_learner.weights.h5")
-        self.clusters = np.load(folder / "clusters.npy")
+        self.autoencoder.load_weights(folder / WEIGHTS)
+        self.clusters = np.load(folder / CLUSTERS)
 
     def _pretrain(self, sample: np.ndarray, steps: int, random: np.random.Generator) -> None:
         no_goal = np.zeros((BATCH_SIZE, self._config.k), np.float32)

@@ -28,7 +28,7 @@ def adversarial_direction(
 
 
 def vat_loss(
-    classify: Classifier, inputs: tf.Tensor, logits: tf.Tensor, probe: tf.Tensor, radius: float
+    classify: Classifier, inputs: tf.Tensor, logits: tf.Tensor, probe: tf.Tensor, radius: tf.Tensor
 ) -> tf.Tensor:
     """`classify` must repeat the dropout masks that gave `logits`, or noise drowns the effect."""
     direction = adversarial_direction(classify, inputs, logits, probe)

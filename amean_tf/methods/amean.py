@@ -91,7 +91,7 @@ class AlternatingAmean(Amean):
                 loss += self.gamma() * logs["loss/flat"]
         gradients = {
             **self.gradients(tape, discriminator_loss, "discriminator"),
-            **self.gradients(tape, loss, "network"),
+            **self.gradients(tape, loss, *self.network.weight_groups()),
         }
         logs |= {"loss/total": loss, "loss/discriminator": discriminator_loss}
         return self.finish_step(gradients, logs | self.watch(on_source, on_target, batch))

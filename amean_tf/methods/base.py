@@ -35,17 +35,20 @@ class Method(keras.Model):
 
     def weight_groups(self) -> dict[str, list[keras.Variable]]:
         """Each group has its own optimiser."""
-        return {"network": self.network.trainable_weights}
+        return self.network.weight_groups()
 
     def compile(self, optimizer: keras.optimizers.Optimizer | None = None, **kwargs: Any) -> None:
         """Gives each group a copy of `optimizer`, by default the configuration's."""
-        first = keras.optimizers.get(optimizer) if optimizer else new_optimizer(self.config)
-        # XLA doubles the time of a step on a CPU.
-        super().compile(optimizer=first, **{"jit_compile": False, **kwargs})
+        given = keras.optimizers.get(optimizer)
         optimizers = {}
         for group, weights in self.weight_groups().items():
-            optimizers[group] = first.from_config(first.get_config()) if optimizers else first
+            if given is None:
+                optimizers[group] = new_optimizer(self.config, group)
+            else:
+                optimizers[group] = given.from_config(given.get_config()) if optimizers else given
             optimizers[group].build(weights)
+        # XLA doubles the time of a step on a CPU.
+        super().compile(optimizer=optimizers["network"], **{"jit_compile": False, **kwargs})
         self.optimizers = optimizers
         self.built = True
 
@@ -95,12 +98,13 @@ class Method(keras.Model):
     def vat(self, inputs: tf.Tensor, logits: tf.Tensor, stream: str) -> tf.Tensor:
         """VAT around the pass of `stream` that gave `logits`."""
         noise = tf.random.stateless_normal(tf.shape(inputs), self.noise_seed(f"{stream} probe"))
+        unit = self.network.vat_unit(inputs)
         return vat_loss(
             lambda perturbed: self.forward(self.network, perturbed, stream).logits,
             inputs,
             logits,
-            self.config.vat_probe * unit_rows(noise),
-            self.config.vat_radius,
+            self.config.vat_probe * unit * unit_rows(noise),
+            self.config.vat_radius * unit,
         )
 
     def gradients(self, tape: tf.GradientTape, loss: tf.Tensor, *groups: str) -> dict[str, Any]:

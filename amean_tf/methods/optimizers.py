@@ -20,8 +20,8 @@ class InverseDecay(keras.optimizers.schedules.LearningRateSchedule):
         return {"rate": self.rate, "steps": self.steps}
 
 
-def new_optimizer(config: Config) -> keras.optimizers.Optimizer:
-    rate = config.learning_rate
+def new_optimizer(config: Config, group: str) -> keras.optimizers.Optimizer:
+    rate = config.learning_rate * (config.pretrained_rate if group == "pretrained" else 1)
     schedule = {
         "constant": rate,
         "cosine": keras.optimizers.schedules.CosineDecay(rate, config.steps),

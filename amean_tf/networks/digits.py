@@ -1,16 +1,11 @@
 """The paper's two networks for small images (Tables 2 and 3)."""
 
 import keras
-import tensorflow as tf
 from keras.layers import Dropout
 
 from amean_tf.networks.discriminator import Discriminator
 from amean_tf.networks.layers import ConvBlock, Stack, dense_block, logits_layer
-from amean_tf.networks.network import Network
-
-
-def _pixels(side: int) -> tf.TensorSpec:
-    return tf.TensorSpec((None, side, side, 3), tf.uint8)
+from amean_tf.networks.network import Network, pixel_spec
 
 
 class Backbone1(Network):
@@ -27,7 +22,7 @@ class Backbone1(Network):
         classifier = Stack(
             *dense_block(100), Dropout(0.5), *dense_block(100), logits_layer(classes)
         )
-        super().__init__(extractor, classifier, _pixels(side))
+        super().__init__(extractor, classifier, pixel_spec(side))
 
     def new_discriminator(self, k: int) -> Discriminator:
         return Discriminator(dense_block(100), k, reads_logits=False)
@@ -52,7 +47,7 @@ class Backbone2(Network):
             keras.layers.GlobalAveragePooling2D(),
             logits_layer(classes),
         )
-        super().__init__(extractor, classifier, _pixels(side))
+        super().__init__(extractor, classifier, pixel_spec(side))
 
     def new_discriminator(self, k: int) -> Discriminator:
         return Discriminator(dense_block(100, norm=False), k, reads_logits=True)

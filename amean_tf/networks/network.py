@@ -10,6 +10,10 @@ import tensorflow as tf
 from amean_tf.networks.discriminator import Discriminator
 
 
+def pixel_spec(side: int) -> tf.TensorSpec:
+    return tf.TensorSpec((None, side, side, 3), tf.uint8)
+
+
 class Outputs(NamedTuple):
     features: Any
     logits: Any
@@ -17,8 +21,6 @@ class Outputs(NamedTuple):
 
 class Network(keras.Model):
     """Takes rows that `scale` has made ready. VAT perturbs them at that point."""
-
-    inference_batch = 128
 
     def __init__(
         self, extractor: keras.Model, classifier: keras.Model, row_spec: tf.TensorSpec
@@ -32,6 +34,13 @@ class Network(keras.Model):
     def scale(self, rows: tf.Tensor) -> tf.Tensor:
         return tf.cast(rows, tf.float32) / 127.5 - 1
 
+    def vat_unit(self, inputs: tf.Tensor) -> tf.Tensor:
+        """The length that VAT's radius is a multiple of."""
+        return tf.constant(1.0)
+
+    def weight_groups(self) -> dict[str, list[keras.Variable]]:
+        return {"network": self.trainable_weights}
+
     def new_discriminator(self, k: int) -> Discriminator:
         raise NotImplementedError
 
@@ -43,7 +52,7 @@ class Network(keras.Model):
 
     def infer(self, rows: np.ndarray) -> Outputs:
         """Returns float32 arrays, in inference mode."""
-        size = self.inference_batch
+        size = 128 if rows[0].size < 10_000 else 16
         parts = [self._infer(rows[start : start + size]) for start in range(0, len(rows), size)]
         return Outputs(*(np.concatenate(part) for part in zip(*parts, strict=True)))
 

@@ -17,8 +17,12 @@ def write_saved_model(
 ) -> None:
     names = [str(name) for name in class_names]
 
+    any_size = tf.TensorSpec((None, None, None, 3), tf.uint8, "images")
+    # Both signatures call one traced graph.
+    classify = tf.function(lambda images: model(images), [any_size], autograph=False)
+
     def serve(images: tf.Tensor) -> dict[str, tf.Tensor]:
-        probabilities = model(images)
+        probabilities = classify(images)
         label = tf.gather(names, tf.argmax(probabilities, axis=1))
         return {"probabilities": probabilities, "label": label}
 
@@ -33,7 +37,7 @@ def write_saved_model(
     archive = keras.export.ExportArchive()
     archive.track(model)
     for name, function, images in (
-        ("serving_default", serve, tf.TensorSpec((None, None, None, 3), tf.uint8, "images")),
+        ("serving_default", serve, any_size),
         ("serve_bytes", serve_bytes, tf.TensorSpec((None,), tf.string, "images")),
     ):
         archive.add_endpoint(name, tf.autograph.experimental.do_not_convert(function), [images])

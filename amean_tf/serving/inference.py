@@ -1,37 +1,42 @@
 """The trained classifier as a plain Keras model, from images to probabilities."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
+from amean_tf.backbones.base import Backbone
 from amean_tf.data.resizing import resize
-from amean_tf.networks.backbones import new_network
 from amean_tf.networks.network import Network
-from amean_tf.training.run_folder import NETWORK_WEIGHTS, RunFolder
+from amean_tf.training.run_folder import RunFolder
 
 
-def stored_network(folder: RunFolder) -> Network:
+def stored_network(backbone: Backbone, folder: RunFolder) -> Network:
     """Returns the newest checkpoint's network in float32, free of any strategy."""
-    network = new_network(folder.config(), len(folder.class_names()))
-    network.load_weights(folder.checkpoints()[-1] / NETWORK_WEIGHTS)
+    network = backbone.new_network(len(folder.class_names()))
+    network.load_weights(folder.network_weights())
     return network
 
 
 class Probabilities(keras.layers.Layer):
-    """Resizes, scales and classifies, exactly as in training."""
+    """Resizes, extracts, scales and classifies, exactly as in training."""
 
-    def __init__(self, network: Network, side: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(self, backbone: Backbone, network: Network) -> None:
+        super().__init__()
+        self.side = backbone.side
+        self.frozen = backbone.frozen
         self.network = network
-        self.side = side
+        self.built = True
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        inputs = self.network.scale(resize(images, self.side))
-        return tf.nn.softmax(self.network(inputs, training=False).logits)
+        rows = resize(images, self.side)
+        if self.frozen is not None:
+            rows = self.frozen(rows, training=False)
+        return tf.nn.softmax(self.network(self.network.scale(rows), training=False).logits)
+
+    def compute_output_spec(self, images: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor((images.shape[0], self.network.example.logits.shape[1]))
 
 
-def inference_model(network: Network, side: int) -> keras.Model:
+def inference_model(backbone: Backbone, network: Network) -> keras.Model:
     """Takes uint8 (N, height, width, 3) of any size."""
     images = keras.Input((None, None, 3), dtype="uint8", name="images")
-    return keras.Model(images, Probabilities(network, side)(images), name="amean")
+    return keras.Model(images, Probabilities(backbone, network)(images), name="amean")

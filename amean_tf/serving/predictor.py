@@ -21,6 +21,6 @@ class Predictor:
         """Yields one row an image, holding one batch in memory at a time."""
         serve = self._model.signatures["serving_default"]
         with progress_bar(images.name, len(images), "image") as bar:
-            for batch in resized_batches(images.images, self._side):
+            for batch in resized_batches(images.images, self._side, 128 if self._side <= 64 else 8):
                 yield from serve(images=tf.constant(batch))["probabilities"].numpy()
                 bar.update(len(batch))

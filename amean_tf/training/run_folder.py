@@ -1,6 +1,7 @@
 """The folder that holds a run's settings, state and outputs."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +34,8 @@ class RunFolder:
     def for_run(cls, config: Config, fingerprint: str) -> "RunFolder":
         """The same settings and data give the same folder."""
         digest = hashlib.sha256(repr((config.identity(), fingerprint)).encode()).hexdigest()
-        name = "-".join((config.dataset, config.source, config.method, digest[:8]))
+        source = config.source or re.sub(r"\W+", "", Path(config.source_data).stem)
+        name = "-".join(filter(None, (config.dataset, source, config.method, digest[:8])))
         return cls(config.run_dir or Path("runs", name))
 
     @classmethod
@@ -51,6 +53,9 @@ class RunFolder:
 
     def class_names(self) -> list[Label]:
         return read_json(self.data)["class_names"]
+
+    def network_weights(self) -> Path:
+        return self.checkpoints()[-1] / NETWORK_WEIGHTS
 
     def checkpoint(self, step: int) -> Path:
         return self.path / "checkpoints" / f"step-{step:09d}"
@@ -99,9 +104,9 @@ class RunFolder:
             for name, value in config.identity().items()
             if stored[name] != value
         ]
-        if not differences and self.data.exists():
-            if read_json(self.data)["fingerprint"] != fingerprint:
-                differences.append("the training images or their labels have changed")
+        stored_data = read_json(self.data)["fingerprint"] if self.data.exists() else fingerprint
+        if not differences and stored_data != fingerprint:
+            differences.append("the images, their labels or the starting weights have changed")
         if differences:
             raise UserError(
                 f"{self.path} holds a different run: {'; '.join(differences)}. "

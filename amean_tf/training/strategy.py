@@ -15,6 +15,7 @@ from amean_tf.console import say
 from amean_tf.errors import UserError
 
 _CPU_REWRITE = "auto_mixed_precision_onednn_bfloat16"
+_SPARED_OPS = "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE"
 
 
 def new_strategy(replicas: int) -> tf.distribute.Strategy:
@@ -63,7 +64,7 @@ def uses_bfloat16(config: Config) -> bool:
 
 
 @contextmanager
-def mixed_precision(config: Config) -> Iterator[None]:
+def mixed_precision(config: Config, has_logits: bool = True) -> Iterator[None]:
     """Models that are built and run inside compute in bfloat16, where the hardware has it."""
     if not uses_bfloat16(config):
         yield
@@ -75,8 +76,8 @@ def mixed_precision(config: Config) -> Iterator[None]:
         finally:
             keras.config.set_dtype_policy(previous)
     else:
-        # Only convolutions are rewritten, which keeps logits and losses in float32.
-        os.environ["TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE"] = "MatMul"
+        # Leaving dense layers alone keeps logits and losses in float32.
+        os.environ[_SPARED_OPS] = "MatMul" if has_logits else ""
         tf.config.optimizer.set_experimental_options({_CPU_REWRITE: True})
         try:
             yield

@@ -6,32 +6,37 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from amean_tf.backbones.base import Backbone
 from amean_tf.config import Config
 from amean_tf.data.sampling import Sampler
 from amean_tf.data.task import TrainingData
 from amean_tf.discovery.meta_learner import MetaLearner
 from amean_tf.methods import new_method
-from amean_tf.networks.backbones import new_network
 from amean_tf.training.callbacks import Progress, Refits
 from amean_tf.training.loop import train
+from amean_tf.training.run_folder import RunFolder
 
 
 class Trainer:
     """Sees the training data alone: no target label or true domain reaches it."""
 
     def __init__(
-        self, config: Config, data: TrainingData, strategy: tf.distribute.Strategy
+        self,
+        config: Config,
+        backbone: Backbone,
+        data: TrainingData,
+        strategy: tf.distribute.Strategy,
     ) -> None:
         keras.utils.set_random_seed(config.seed)
         with strategy.scope():
-            self.network = new_network(config, len(data.class_names))
+            self.network = backbone.new_network(len(data.class_names))
+            if config.init_from:
+                self.network.load_weights(RunFolder(config.init_from).network_weights())
             self.method = new_method(config, self.network)
             self.method.compile()
         self.sampler = Sampler(config, data)
         self.meta_learner = (
-            MetaLearner(config, self.network, data.target)
-            if self.method.discovers_domains
-            else None
+            MetaLearner(config, self.network, data) if self.method.discovers_domains else None
         )
 
     @property

@@ -1,12 +1,10 @@
 """A small blended task made from what scikit-learn and Matplotlib ship."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-from sklearn.datasets import load_digits, load_sample_images
 
 from amean_tf.data.arrays import from_arrays
 from amean_tf.data.image_set import ImageSet
@@ -36,6 +34,8 @@ def _paper(ink: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 def _photo(ink: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    from sklearn.datasets import load_sample_images
+
     photos = np.stack(load_sample_images().images)
     count, height, width, _ = photos.shape
     corners = random.integers((count, height - SIDE, width - SIDE), size=(len(ink), 3))
@@ -63,6 +63,8 @@ STYLES: dict[str, Style] = {
 
 def _handwriting(domain: str, split: str) -> tuple[list[Image.Image], np.ndarray]:
     """No handwritten digit is both trained on and scored, or both labelled and in the target."""
+    from sklearn.datasets import load_digits
+
     digits = load_digits()
     share = "test" if split == "test" else "source" if domain == "chalk" else "target"
     shares = np.resize(["source", "target", "source", "target", "test"], len(digits.target))
@@ -72,6 +74,8 @@ def _handwriting(domain: str, split: str) -> tuple[list[Image.Image], np.ndarray
 
 
 def _print() -> tuple[list[Image.Image], np.ndarray]:
+    import matplotlib
+
     glyphs = []
     for name in FONTS:
         font = ImageFont.truetype(Path(matplotlib.get_data_path(), f"fonts/ttf/{name}.ttf"), 30)
@@ -91,9 +95,13 @@ def _place(glyph: Image.Image, random: np.random.Generator) -> np.ndarray:
     return np.asarray(canvas.rotate(random.uniform(-10, 10), Image.Resampling.BILINEAR))
 
 
-def demo_domain(domain: str, split: str) -> ImageSet:
+def _domain(domain: str, split: str) -> ImageSet:
     random = np.random.default_rng([list(STYLES).index(domain), list(SIZES).index(split)])
     glyphs, labels = _print() if domain == "sign" else _handwriting(domain, split)
     rows = np.resize(random.permutation(len(glyphs)), SIZES[split])
     ink = np.stack([_place(glyphs[row], random) for row in rows])[..., None] / 255
-    return from_arrays(f"{domain}_{split}", STYLES[domain](ink, random).clip(0, 1), labels[rows])
+    return from_arrays(domain, STYLES[domain](ink, random).clip(0, 1), labels[rows])
+
+
+def load(data_dir: Path, domains: Sequence[str]) -> list[tuple[ImageSet, ImageSet]]:
+    return [(_domain(domain, "train"), _domain(domain, "test")) for domain in domains]

@@ -1,0 +1,1 @@
+"""What --backbone names: how images become rows, and the network that is trained on them."""

@@ -1,0 +1,28 @@
+"""A backbone that trains on pixels."""
+
+from collections.abc import Callable
+
+import keras
+
+from amean_tf.data.image_set import Images
+from amean_tf.data.resizing import resized
+from amean_tf.data.task import Encoded
+from amean_tf.networks.network import Network
+
+
+class Backbone:
+    """`frozen` maps resized images to rows; without it the images are the rows."""
+
+    frozen: keras.Model | None = None
+
+    def __init__(
+        self, side: int, new_network: Callable[[int], Network], fingerprint: str = ""
+    ) -> None:
+        """`new_network` takes the number of classes. `fingerprint` names the starting weights."""
+        self.side = side
+        self.new_network = new_network
+        self.fingerprint = fingerprint
+
+    def encode(self, images: Images) -> Encoded:
+        pixels = resized(images, self.side)
+        return Encoded(pixels, pixels)

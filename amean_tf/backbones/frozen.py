@@ -1,0 +1,109 @@
+"""A backbone whose frozen part sees each image once. Its output is cached on disk."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from functools import cached_property, partial
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+from amean_tf.backbones.base import Backbone
+from amean_tf.backbones.pretrained import Stages
+from amean_tf.console import progress_bar
+from amean_tf.data.image_set import Images
+from amean_tf.data.resizing import resized_batches
+from amean_tf.data.task import Encoded
+from amean_tf.errors import AmeanError
+from amean_tf.files import cache_folder
+from amean_tf.networks.network import pixel_spec
+from amean_tf.networks.photos import PhotoNetwork
+
+BATCH_SIZE = 8
+# Raise this when decoding or resizing changes what a file turns into.
+PREPROCESSING_VERSION = 1
+
+
+def content_key(image: Path | np.ndarray) -> bytes:
+    if isinstance(image, Path):
+        return hashlib.sha256(image.read_bytes()).digest()
+    return hashlib.sha256(repr(image.shape).encode() + image.tobytes()).digest()
+
+
+class FrozenBackbone(Backbone):
+    frozen: keras.Model
+
+    def __init__(self, side: int, frozen: keras.Model, trained: Stages, fingerprint: str) -> None:
+        self.frozen = frozen
+        self._probe = np.random.default_rng(0).integers(
+            256, size=(1, side, side, 3), dtype=np.uint8
+        )
+        shape = frozen(self._probe, training=False).shape[1:]
+        # Maps are large, so they are kept in half precision.
+        self._spec = tf.TensorSpec((None, *shape), tf.float32 if len(shape) == 1 else tf.float16)
+        super().__init__(side, partial(PhotoNetwork, self._spec, trained), fingerprint)
+
+    def encode(self, images: Images) -> Encoded:
+        keys = [content_key(image) for image in images]
+        dtype = self._spec.dtype.as_numpy_dtype
+        rows = np.empty((len(keys), *self._spec.shape[1:]), dtype)
+        try:
+            # SQLite keeps the cache whole through a kill, and lets two runs share it.
+            with closing(sqlite3.connect(self._cache, timeout=600)) as cache:
+                cache.execute("PRAGMA synchronous = NORMAL")
+                cache.execute(
+                    "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, row BLOB)"
+                )
+                self._add_missing(cache, dict(zip(keys, images, strict=True)))
+                for row, key in zip(rows, keys, strict=True):
+                    (stored,) = cache.execute("SELECT row FROM features WHERE key = ?", [key])
+                    row[...] = np.frombuffer(stored[0], dtype).reshape(row.shape)
+        except sqlite3.DatabaseError as error:
+            raise AmeanError(
+                f"The feature cache {self._cache} failed: {error}. It is safe to delete."
+            ) from None
+        return Encoded(rows, np.frombuffer(b"".join(keys), np.uint8).reshape(len(keys), -1))
+
+    def _add_missing(
+        self, cache: sqlite3.Connection, images: dict[bytes, Path | np.ndarray]
+    ) -> None:
+        query = "SELECT 1 FROM features WHERE key = ?"
+        missing = [key for key in images if not cache.execute(query, [key]).fetchone()]
+        if not missing:
+            return
+        keys = iter(missing)
+        with progress_bar("Extracting features", len(missing), "image") as bar:
+            for pixels in resized_batches([images[key] for key in missing], self.side, 64):
+                parts = range(0, len(pixels), BATCH_SIZE)
+                rows = np.concatenate([self._extract(pixels[n : n + BATCH_SIZE]) for n in parts])
+                with cache:
+                    cache.executemany(
+                        "INSERT OR IGNORE INTO features VALUES (?, ?)",
+                        [(next(keys), row.tobytes()) for row in rows],
+                    )
+                bar.update(len(rows))
+
+    @cached_property
+    def _cache(self) -> Path:
+        """The answer to a fixed image stands for the architecture and the normalisation."""
+        answer = np.asarray(self.frozen(self._probe, training=False)).tobytes()
+        options = (self.side, PREPROCESSING_VERSION, tf.config.optimizer.get_experimental_options())
+        precision = sorted(name for name, on in options[2].items() if on is True)
+        digest = hashlib.sha256(repr((self.fingerprint, options[:2], precision)).encode() + answer)
+        folder = cache_folder() / "features"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / f"{digest.hexdigest()[:24]}.sqlite"
+
+    @cached_property
+    def _extract(self) -> Callable[[np.ndarray], np.ndarray]:
+        @tf.function(input_signature=[pixel_spec(self.side)], autograph=False)
+        def extract(pixels: tf.Tensor) -> tf.Tensor:
+            return tf.saturate_cast(self.frozen(pixels, training=False), self._spec.dtype)
+
+        # With constant weights, the graph optimiser folds batch norm into the convolutions.
+        folded = convert_variables_to_constants_v2(extract.get_concrete_function())
+        return lambda pixels: folded(tf.constant(pixels))[0].numpy()

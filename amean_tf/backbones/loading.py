@@ -1,0 +1,47 @@
+"""Builds the backbone that a configuration names."""
+
+import hashlib
+from functools import partial
+
+import keras
+
+from amean_tf.backbones.base import Backbone
+from amean_tf.backbones.frozen import FrozenBackbone
+from amean_tf.backbones.names import PINNED
+from amean_tf.backbones.pretrained import Pretrained
+from amean_tf.config import DIGIT_BACKBONES, Config
+from amean_tf.networks.digits import Backbone1, Backbone2
+from amean_tf.networks.layers import Stack
+from amean_tf.networks.network import pixel_spec
+from amean_tf.networks.photos import CentralCrop, PhotoNetwork
+
+
+def load_backbone(config: Config, extractor: keras.Model | None = None) -> Backbone:
+    side = config.image_size
+    if config.backbone in DIGIT_BACKBONES:
+        network = Backbone1 if config.backbone == "1" else Backbone2
+        return Backbone(side, partial(network, side=side))
+
+    pretrained = _pretrained(config, extractor)
+    frozen, trained = pretrained.split(config.finetune)
+    digest = hashlib.sha256()
+    for stage in pretrained.stages:
+        for weight in stage.weights:
+            digest.update(weight.numpy().tobytes())
+    fingerprint = digest.hexdigest()[:16]
+    if config.finetune == "all":
+        new_network = partial(PhotoNetwork, pixel_spec(side), trained, crop=pretrained.crop)
+        return Backbone(side, new_network, fingerprint)
+    return FrozenBackbone(side, Stack(CentralCrop(pretrained.crop), *frozen), trained, fingerprint)
+
+
+def _pretrained(config: Config, extractor: keras.Model | None) -> Pretrained:
+    if extractor is not None:
+        return Pretrained(config.image_size, [], [extractor])
+    if config.backbone == "alexnet":
+        from amean_tf.backbones.alexnet import load_alexnet
+
+        return load_alexnet(config.image_size)
+    from amean_tf.backbones.hub import load_from_hub
+
+    return load_from_hub(PINNED.get(config.backbone, config.backbone), config.image_size)

@@ -1,0 +1,84 @@
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+from amean_tf.cli.main import COMMANDS
+from amean_tf.config import FIELDS
+from amean_tf.presets import preset, resolve
+
+
+def launch(command, *arguments, cwd=None):
+    script = [sys.executable, "-X", "importtime", ROOT / "launch" / f"{command}.py"]
+    return subprocess.run([*script, *arguments], capture_output=True, text=True, cwd=cwd)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_lists_our_flags_without_heavy_imports(command):
+    done = launch(command, "--help")
+    listed = {line.split()[0][2:] for line in done.stdout.splitlines() if line.startswith("  --")}
+    assert done.returncode == 0 and "run_dir" in listed
+    assert listed <= {*FIELDS, "flagfile", "images", "output"}
+    assert "numpy" not in done.stderr and "tensorflow" not in done.stderr
+
+
+def test_the_demo_prints_a_bar_and_a_table_and_no_noise(tmp_path):
+    done = launch("run", "--steps=3", "--method=revgrad", "--replicas=2", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    lines = [line for line in done.stderr.splitlines() if line and "import time:" not in line]
+    assert lines and all(line.startswith("Training:") for line in lines), lines
+    (folder,) = (tmp_path / "runs").iterdir()
+    assert "Mean of domains" in done.stdout and f"runs/{folder.name}/saved_model" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["run", "--stpes=3"], "Did you mean: steps"),
+        (["run", "--steps=many"], "--steps=many"),
+        (["run", "--steps=0"], "--steps must be a number of at least 1"),
+        (["run", "--beta=nan"], "--beta must be"),
+        (["run", "--method=revgard"], "Did you mean revgrad?"),
+        (["run", "--backbone=resnet"], "Did you mean resnet50"),
+        (["run", "--dataset=digit5", "--source=minst"], "Did you mean mnist"),
+        (["run", "--dataset=digit5", "--data_dir=tets"], "Did you mean tests?"),
+        (["run", "--targets=chalk"], "--targets of demo cannot be 'chalk'"),
+        (["run", "--finetune=last"], "not pretrained"),
+        (["run", "--backbone=dinov2", "--augment=standard"], "needs --finetune=all"),
+        (["run", "--source_data=tests"], "Give both"),
+        (["run", "--dataset=pacs", "--source_data=tests"], "--dataset is for built-in"),
+        (["run", "--flagfile=nowhere.cfg"], "nowhere.cfg"),
+        (["run", "digit5"], "'digit5' is not a flag"),
+        (["predict", "--images=x"], "--run_dir is required"),
+        (["evaluate", "--run_dir=tests", "--eval_data=x"], "not a run folder"),
+        (["rnu"], "Did you mean run?"),
+    ],
+)
+def test_a_mistake_gives_status_2_and_one_line(arguments, expected, amean, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    status, _, error = amean(*arguments)
+    assert status == 2 and expected in error and error.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "table_4"),
+    [
+        ("alexnet", (32, 0.1, 0.01, "constant", 0.01, 0.01, 2000)),
+        ("resnet50", (32, 1, 1, "linear", 0.1, 0, 2000)),
+        ("backbone1", (128, 1, 0.1, "constant", 0, 0, 20_000)),
+        ("backbone2", (100, 1, 1, "linear", 0.01, 0.01, 10_000)),
+    ],
+)
+def test_the_presets_are_table_4(name, table_4):
+    c = resolve({**preset(name), "k": 2})
+    interval = (200_000 if name.startswith("backbone") else c.steps) // c.refits
+    assert (
+        c.batch_size,
+        c.lambda_st,
+        c.gamma,
+        c.gamma_schedule,
+        c.beta,
+        c.rho,
+        interval,
+    ) == table_4

@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+from support import encoded, read_rows, write_folder
+
+from amean_tf.data.catalogue import demo
+from amean_tf.data.decoding import decode
+from amean_tf.data.resizing import resize, resized
+from amean_tf.serving.encoded import decode_upright
+from amean_tf.serving.inference import stored_network
+
+STANDALONE = """
+import sys
+sys.modules["amean_tf"] = sys.modules["keras"] = None
+import numpy as np, tensorflow as tf
+model, given = tf.saved_model.load("model"), np.load("given.npz")
+files = [tf.io.encode_png(image) for image in given["images"]]
+np.savez(
+    "answers.npz",
+    from_bytes=model.signatures["serve_bytes"](images=tf.stack(files))["probabilities"],
+    **{
+        name: value.numpy().astype(str if name == "label" else float)
+        for name, value in model.signatures["serving_default"](images=given["images"]).items()
+    },
+)
+"""
+
+
+@pytest.fixture(scope="module")
+def signs():
+    return demo.load(None, ["sign"])[0][1]
+
+
+def test_the_export_agrees_with_the_trained_model_without_this_package(
+    finished_run, signs, amean, tmp_path
+):
+    arguments = "export", f"--run_dir={finished_run.folder.path}", f"--output={tmp_path}/model"
+    assert amean(*arguments)[0] == 0
+    status, _, error = amean(*arguments)
+    assert status == 2 and "not empty" in error
+
+    images = tf.cast(tf.image.resize(signs.images[:50], (45, 37)), tf.uint8).numpy()
+    np.savez(tmp_path / "given.npz", images=images)
+    subprocess.run([sys.executable, "-I", "-c", STANDALONE], cwd=tmp_path, check=True)
+
+    network = stored_network(finished_run.backbone, finished_run.folder)
+    expected = tf.nn.softmax(network.infer(resized(images, 28)).logits).numpy()
+    answers = np.load(tmp_path / "answers.npz")
+    np.testing.assert_allclose(answers["probabilities"], expected, atol=1e-5)
+    np.testing.assert_allclose(answers["from_bytes"], expected, atol=1e-5)
+    assert answers["label"].tolist() == [str(digit) for digit in expected.argmax(axis=1)]
+    assert len(set(answers["label"])) > 1
+
+
+def test_predict_and_evaluate_agree_with_the_run(finished_run, signs, amean, tmp_path):
+    folder = write_folder(tmp_path / "signs", signs, "0123456789")
+    run = f"--run_dir={finished_run.folder.path}"
+    expected = finished_run.scores["accuracy_by_domain"]["sign"]
+
+    assert amean("predict", run, f"--images={folder}", f"--output={tmp_path}/p.csv")[0] == 0
+    rows = read_rows(tmp_path / "p.csv")
+    assert list(rows[0]) == ["path", "label", "confidence"]
+    right = [row["label"] == row["path"].split("/")[-2] for row in rows]
+    assert 100 * np.mean(right) == pytest.approx(expected)
+
+    status, output, _ = amean("evaluate", run, f"--eval_data={folder}", f"--output={tmp_path}/s")
+    assert status == 0 and f"{expected:.1f}%" in output
+    assert json.loads((tmp_path / "s").read_text())["accuracy_by_domain"] == {"signs": expected}
+
+
+def test_resizing_twice_changes_nothing():
+    once = resize(np.random.default_rng(0).integers(256, size=(2, 50, 31, 3), dtype=np.uint8), 28)
+    np.testing.assert_array_equal(resize(once, 28), once)
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG"])
+@pytest.mark.parametrize("byte_order", "<>")
+def test_the_graph_turns_an_image_as_pillow_does(form, byte_order, tmp_path):
+    image = np.random.default_rng(0).integers(256, size=(9, 14, 3), dtype=np.uint8)
+    for orientation in range(9):
+        exif = Image.Exif()
+        exif.endian = byte_order
+        exif.update({0x010F: "a camera", 0x0112: orientation})
+        path = tmp_path / "image.jpg"
+        path.write_bytes(encoded(image, form, **({"exif": exif} if orientation else {})))
+        np.testing.assert_allclose(decode_upright(path.read_bytes()), decode(path), atol=2)
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "P", "RGBA", "I;16"])
+def test_the_graph_reads_each_kind_of_png_as_pillow_does(mode, tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(9, 14, 4), dtype=np.uint8)
+    image = Image.fromarray(pixels[..., 0].astype(np.uint16) * 257 if mode == "I;16" else pixels)
+    (tmp_path / "image.png").write_bytes(content := encoded(image.convert(mode)))
+    np.testing.assert_allclose(decode_upright(content), decode(tmp_path / "image.png"), atol=1)
