@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from amean_tf.networks.autoencoder import Autoencoder
 from amean_tf.networks.digits import Backbone1, Backbone2
-from amean_tf.networks.layers import BatchNorm
+from amean_tf.networks.layers import BatchNorm, never_alone
 
 
 def kernels(model):
@@ -45,3 +45,9 @@ def test_fused_batch_norm_equals_the_stock_layer(training):
         layer(maps, training=True)
     np.testing.assert_allclose(*(n(maps, training=training) for n in (fused, stock)), atol=2e-3)
     np.testing.assert_allclose(fused.get_weights(), stock.get_weights(), rtol=1e-3)
+
+
+@pytest.mark.parametrize(("count", "computed"), [(0, 2), (1, 2), (3, 3)])
+def test_a_network_never_gets_a_batch_of_one(count, computed):
+    rows = tf.ones((count, 2, 2, 3))
+    np.testing.assert_array_equal(never_alone(lambda x: x * len(x), rows), computed * rows)

@@ -20,6 +20,7 @@ from amean_tf.data.resizing import resized_batches
 from amean_tf.data.task import Encoded
 from amean_tf.errors import AmeanError
 from amean_tf.files import cache_folder
+from amean_tf.networks.layers import never_alone
 from amean_tf.networks.network import pixel_spec
 from amean_tf.networks.photos import PhotoNetwork
 
@@ -39,10 +40,10 @@ class FrozenBackbone(Backbone):
 
     def __init__(self, side: int, frozen: keras.Model, trained: Stages, fingerprint: str) -> None:
         self.frozen = frozen
-        self._probe = np.random.default_rng(0).integers(
-            256, size=(1, side, side, 3), dtype=np.uint8
-        )
-        shape = frozen(self._probe, training=False).shape[1:]
+        probe = np.random.default_rng(0).integers(256, size=(2, side, side, 3), dtype=np.uint8)
+        # The answer to fixed images stands for the architecture and the normalisation.
+        self._answer = frozen(probe, training=False).numpy()
+        shape = self._answer.shape[1:]
         # Maps are large, so they are kept in half precision.
         self._spec = tf.TensorSpec((None, *shape), tf.float32 if len(shape) == 1 else tf.float16)
         super().__init__(side, partial(PhotoNetwork, self._spec, trained), fingerprint)
@@ -89,11 +90,10 @@ class FrozenBackbone(Backbone):
 
     @cached_property
     def _cache(self) -> Path:
-        """The answer to a fixed image stands for the architecture and the normalisation."""
-        answer = np.asarray(self.frozen(self._probe, training=False)).tobytes()
-        options = (self.side, PREPROCESSING_VERSION, tf.config.optimizer.get_experimental_options())
-        precision = sorted(name for name, on in options[2].items() if on is True)
-        digest = hashlib.sha256(repr((self.fingerprint, options[:2], precision)).encode() + answer)
+        options = tf.config.optimizer.get_experimental_options()
+        rewrites = sorted(name for name, enabled in options.items() if enabled)
+        described = repr((self.fingerprint, self.side, PREPROCESSING_VERSION, rewrites))
+        digest = hashlib.sha256(described.encode() + self._answer.tobytes())
         folder = cache_folder() / "features"
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{digest.hexdigest()[:24]}.sqlite"
@@ -102,7 +102,8 @@ class FrozenBackbone(Backbone):
     def _extract(self) -> Callable[[np.ndarray], np.ndarray]:
         @tf.function(input_signature=[pixel_spec(self.side)], autograph=False)
         def extract(pixels: tf.Tensor) -> tf.Tensor:
-            return tf.saturate_cast(self.frozen(pixels, training=False), self._spec.dtype)
+            rows = never_alone(partial(self.frozen, training=False), pixels)
+            return tf.saturate_cast(rows, self._spec.dtype)
 
         # With constant weights, the graph optimiser folds batch norm into the convolutions.
         folded = convert_variables_to_constants_v2(extract.get_concrete_function())

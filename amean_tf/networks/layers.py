@@ -1,5 +1,6 @@
 """Layers that are faster on a CPU than their stock forms."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -61,6 +62,18 @@ def dense_block(units: int, norm: bool = True) -> list[keras.layers.Layer]:
 def logits_layer(units: int) -> keras.layers.Layer:
     """Stays in float32 under mixed precision."""
     return keras.layers.Dense(units, dtype="float32")
+
+
+def never_alone(function: Callable[[tf.Tensor], Any], rows: tf.Tensor) -> Any:
+    """Applies an inference function, with a blank row beside a lone one.
+
+    Given a batch of one, TensorFlow 2.22 runs oneDNN's reference convolution, which is
+    hundreds of times slower.
+    """
+    count = tf.shape(rows)[0]
+    padding = [[0, tf.maximum(2 - count, 0)], *[[0, 0]] * (len(rows.shape) - 1)]
+    padded = tf.ensure_shape(tf.pad(rows, padding), (None, *rows.shape[1:]))
+    return tf.nest.map_structure(lambda output: output[:count], function(padded))
 
 
 class Stack(keras.Model):

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from amean_tf.networks.discriminator import Discriminator
+from amean_tf.networks.layers import never_alone
 
 
 def pixel_spec(side: int) -> tf.TensorSpec:
@@ -60,7 +61,7 @@ class Network(keras.Model):
     def _infer(self) -> Any:
         @tf.function(input_signature=[self.row_spec], autograph=False)
         def infer(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            features, logits = self(self.scale(rows), training=False)
+            features, logits = never_alone(lambda x: self(x, training=False), self.scale(rows))
             return tf.cast(features, tf.float32), logits
 
         return infer

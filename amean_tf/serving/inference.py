@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from amean_tf.backbones.base import Backbone
 from amean_tf.data.resizing import resize
+from amean_tf.networks.layers import never_alone
 from amean_tf.networks.network import Network
 from amean_tf.training.run_folder import RunFolder
 
@@ -27,7 +28,9 @@ class Probabilities(keras.layers.Layer):
         self.built = True
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        rows = resize(images, self.side)
+        return never_alone(self._classify, resize(images, self.side))
+
+    def _classify(self, rows: tf.Tensor) -> tf.Tensor:
         if self.frozen is not None:
             rows = self.frozen(rows, training=False)
         return tf.nn.softmax(self.network(self.network.scale(rows), training=False).logits)
