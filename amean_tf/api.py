@@ -1,12 +1,11 @@
 """Starts a run, from Python or from the flags. Mistakes are found before TensorFlow's import."""
 
-import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from amean_tf.backbones.names import CUSTOM, checked_backbone, default_backbone
-from amean_tf.config import Settings, check_settings
+from amean_tf.config import Settings, check_settings, from_python
 from amean_tf.data.classes import class_names_of
 from amean_tf.data.image_set import Inputs
 from amean_tf.data.own_data import load_own_data
@@ -34,13 +33,12 @@ def adapt(source: Any, target: Any, evaluation: Any = None, **settings: Any) -> 
     extractor = settings.get("backbone") if callable(settings.get("backbone")) else None
     if extractor is not None:
         settings["backbone"] = CUSTOM
-        if side := getattr(extractor, "input_shape", (None, None))[1]:
-            settings.setdefault("image_size", side)
-    settings = {
-        name: str(value) if isinstance(value, os.PathLike) or name == "backbone" else value
-        for name, value in settings.items()
-        if value is not None
-    }
+        shape = getattr(extractor, "input_shape", (None,) * 4)
+        if not isinstance(shape, tuple) or len(shape) != 4 or shape[1] != shape[2]:
+            raise UserError(f"The backbone takes {shape}. It must take one square RGB image.")
+        if shape[1]:
+            settings.setdefault("image_size", shape[1])
+    settings = {name: from_python(name, v) for name, v in settings.items() if v is not None}
     return run(settings, (source, target, evaluation), extractor)
 
 

@@ -2,8 +2,10 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Annotated, Any
 
 from amean_tf.errors import UserError, near_matches, require_choice
@@ -144,6 +146,8 @@ class Config:
 
     def __post_init__(self) -> None:
         check_settings(vars(self))
+        if self.k > self.meta_sample:
+            raise UserError(f"--k must be at most --meta_sample, which is {self.meta_sample}.")
         if self.finetune != "none" and self.backbone in DIGIT_BACKBONES:
             raise UserError(
                 f"Backbone {self.backbone} is not pretrained, so --finetune does not apply."
@@ -161,7 +165,7 @@ class Config:
 
 
 FIELDS = {field.name: field for field in dataclasses.fields(Config)}
-_ACCEPTED: dict[object, Any] = {str: str, int: int, float: (int, float), bool: bool}
+_ACCEPTED: dict[object, Any] = {str: str, int: int, float: float, bool: bool}
 
 
 def check_settings(settings: Settings) -> None:
@@ -177,3 +181,15 @@ def check_settings(settings: Settings) -> None:
             raise UserError(f"--{name} must be a number of at least {rules['least']}, not {value}.")
         if rules["most"] is not None and value > rules["most"]:
             raise UserError(f"--{name} must be at most {rules['most']}, not {value}.")
+
+
+def from_python(name: str, value: Any) -> Any:
+    """Gives a setting the type that its flag would have, where that loses nothing."""
+    wanted = FIELDS[name].type if name in FIELDS else None
+    if isinstance(value, os.PathLike) or name == "backbone":
+        return str(value)
+    if wanted is float and isinstance(value, Real):
+        return float(value)
+    if wanted is int and isinstance(value, Integral):
+        return int(value)
+    return tuple(value) if isinstance(value, list) else value

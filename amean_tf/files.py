@@ -24,6 +24,7 @@ def cache_folder() -> Path:
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yields a place to write a file or folder, which then takes the place of `path`."""
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as staging:
         draft = Path(staging) / path.name
@@ -35,7 +36,7 @@ def staged(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with staged(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -1,6 +1,7 @@
 """Settings as absl flags: the command line, the presets, and a run's flags.cfg."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,11 +45,22 @@ def command_flags(described: Mapping[str, str], settings: Iterable[str] = ()) ->
 
 
 def parse(values: flags.FlagValues, arguments: Sequence[str]) -> dict[str, Any]:
-    """Returns the flags that were given, and no others."""
+    """Returns the flags that were given, and no others. A typed flag replaces a flag file's."""
+
+    def name_of(argument: str) -> str:
+        return argument.lstrip("-").partition("=")[0]
+
+    typed = {name_of(argument) for argument in arguments if argument.startswith("-")}
     try:
-        _, *stray = values(["amean", *arguments])
+        expanded = values.read_flags_from_files(list(arguments))
+        for line in (Counter(expanded) - Counter(arguments)).elements():
+            if name_of(line) in typed:
+                expanded.remove(line)
+        _, *stray = values(["amean", *expanded])
     except flags.Error as error:
         raise UserError(f"{error} (--help lists the flags)") from None
+    except UnicodeDecodeError:
+        raise UserError("--flagfile must be a text file with one flag a line.") from None
     if stray:
         raise UserError(f"'{stray[0]}' is not a flag. Write flags as --name=value.")
     given = {name: values[name].value for name in values if values[name].present}

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import hashlib
 import platform
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +22,7 @@ from amean_tf.data.readers import read_all
 from amean_tf.data.task import Task, prepare
 from amean_tf.discovery.meta_learner import CLUSTERS
 from amean_tf.evaluation.dashboard import Dashboard
-from amean_tf.evaluation.scores import SCORE_NAMES, score
+from amean_tf.evaluation.scores import score
 from amean_tf.files import read_json, write_csv, write_json
 from amean_tf.serving.export import write_saved_model
 from amean_tf.serving.inference import inference_model, stored_network
@@ -62,12 +63,12 @@ class Result:
         """The content of results.json."""
         return read_json(self.folder.results)
 
-    def predict(self, images: Any) -> list[Label]:
+    def predict(self, images: Any, **list_settings: str) -> list[Label]:
         """Takes images in any form that `adapt` does, and returns the user's own labels."""
         predictor = Predictor(self.folder)
         return [
             predictor.class_names[row.argmax()]
-            for part in read_all(images, "images", {})
+            for part in read_all(images, "images", list_settings)
             for row in predictor.probabilities(part)
         ]
 
@@ -86,6 +87,9 @@ def run_job(
         task = prepare(inputs, backbone.encode)
 
     fingerprint = task.training.fingerprint + backbone.fingerprint
+    if config.init_from:
+        start = RunFolder(config.init_from).network_weights().read_bytes()
+        fingerprint += hashlib.sha256(start).hexdigest()[:16]
     folder = RunFolder.for_run(config, fingerprint)
     with folder.claim(config, task.training.class_names, fingerprint):
         if folder.results.exists():
@@ -94,18 +98,20 @@ def run_job(
         else:
             say(f"Training {config.method} on backbone {config.backbone}, into {folder.path}")
             _train_and_export(config, backbone, task, strategy, folder, started)
+        if task.scoring.evaluations:
+            # The flags name the data that the scores come from.
+            folder.write_flags(config)
     return Result(folder, backbone)
 
 
 def _score_again(backbone: Backbone, task: Task, folder: RunFolder) -> None:
     """The same training data can come back under other names, or with other labels to score on."""
     clusters = None
-    if (saved := folder.checkpoints()[-1] / CLUSTERS).exists():
+    if (saved := folder.network_weights().with_name(CLUSTERS)).exists():
         clusters = np.load(saved)
         _write_clusters(folder, task, clusters)
     scores = score(stored_network(backbone, folder), task.scoring, clusters)
-    kept = {name: v for name, v in read_json(folder.results).items() if name not in SCORE_NAMES}
-    write_json(folder.results, {**kept, **scores})
+    write_json(folder.results, {**read_json(folder.results), **scores})
 
 
 def _write_clusters(folder: RunFolder, task: Task, clusters: np.ndarray) -> None:

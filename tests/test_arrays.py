@@ -4,6 +4,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from PIL import Image
 from support import striped, write_folder
 
 from amean_tf.data.readers import read, read_all
@@ -25,16 +26,19 @@ def test_every_range_gives_the_same_pixels(images):
     [
         (np.linspace(-1, 1, 48).reshape(1, 4, 4, 3), "from -1 to 1"),
         (np.linspace(0, 2.5, 48).reshape(1, 4, 4, 3), "from 0 to 2.5"),
-        (np.full((1, 4, 4), 4095, np.uint16), "from 4095 to 4095"),
-        (np.full((1, 4, 4), np.nan), "from nan"),
+        (np.full((1, 5, 5), 4095, np.uint16), "from 4095 to 4095"),
+        (np.full((1, 5, 5), np.nan), "from nan"),
         (np.zeros((2, 3, 8, 8)), r"shape \(2, 3, 8, 8\)"),
+        ([np.zeros((8, 8, 4))] * 2, r"shape \(1, 8, 8, 4\)"),
+        ([np.zeros((3, 8, 8))] * 2, r"shape \(1, 3, 8, 8\)"),
+        ([PIXELS[0], PIXELS[1] / 255], "mixes whole numbers and floats"),
         (np.zeros((2, 784)), r"shape \(2, 784\)"),
         (np.zeros((0, 8, 8)), "no images"),
     ],
 )
 def test_other_ranges_and_shapes_are_refused(images, expected):
     with pytest.raises(UserError, match=expected):
-        read(images, "source", {})
+        read_all(images, "target", {})
 
 
 def test_grey_arrays_and_mixed_sizes():
@@ -59,7 +63,9 @@ def test_labels_stay_the_users_own(labels, expected):
     assert read((PIXELS, labels), "source", {}).labels == expected * 2
 
 
-@pytest.mark.parametrize("labels", [LABELS[:5], LABELS + 0.5, np.ones((6, 3))])
+@pytest.mark.parametrize(
+    "labels", [LABELS[:5], LABELS + 0.5, np.ones((6, 3)), ["a"] * 5 + [np.nan], ["a"] * 5 + [None]]
+)
 def test_unclear_labels_are_refused(labels):
     with pytest.raises(UserError, match="labels"):
         read((PIXELS, labels), "source", {})
@@ -123,6 +129,10 @@ def test_tfds_builders(tmp_path, monkeypatch):
     [
         (PIXELS, {"target": 6}),
         (list(PIXELS), {"target": 6}),
+        ([Image.fromarray(image) for image in PIXELS], {"target": 6}),
+        (PIXELS[0], {"target": 1}),
+        ((PIXELS, None), {"target": 6}),
+        ((PIXELS, tuple(LABELS)), {"target": 6}),
         ((PIXELS, LABELS), {"target": 6}),
         ((PIXELS, PIXELS[:2]), {"target 1": 6, "target 2": 2}),
         ({"north": (PIXELS, LABELS), "south": PIXELS[:2]}, {"north": 6, "south": 2}),

@@ -86,13 +86,22 @@ def test_the_cache_is_keyed_by_content_model_and_preprocessing(tmp_path, monkeyp
     assert extracted(custom(tiny_extractor(), finetune="last"))[1] == 2
 
 
+def test_a_run_can_tell_extractors_with_the_same_weights_apart():
+    relu, again, tanh = (custom(tiny_extractor(activation=a)) for a in ("relu", "relu", "tanh"))
+    assert relu.fingerprint == again.fingerprint != tanh.fingerprint
+
+
 def test_small_images_default_to_a_digit_backbone_and_photos_to_dinov2():
     assert [default_backbone(side) for side in (28, 64, 65, 3000)] == ["1", "1", "dinov2", "dinov2"]
 
 
 @pytest.mark.parametrize(
     ("name", "width", "last_block"),
-    [("dinov2", 384, 1_776_000), ("hf://timm/resnet18.a1_in1k", 512, 4_720_640)],
+    [
+        ("dinov2", 384, 1_776_000),
+        ("resnet50", 2048, 4_462_592),
+        ("hf://timm/resnet18.a1_in1k", 512, 4_720_640),
+    ],
 )
 def test_hub_models_compute_the_same_wherever_they_are_cut(name, width, last_block):
     try:

@@ -138,7 +138,8 @@ def test_digits_that_a_user_already_has_are_used_and_drawn_from(tmp_path, monkey
         lines = "".join(f"{number}.png {label}\n" for number, label in enumerate(LABELS))
         (home / "mnist_m" / f"mnist_m_{split}_labels.txt").write_text(lines)
         content = parquet({"image": image_column(PIXELS), "label": LABELS})
-        (home / f"{split}-00000-of-00001.parquet").write_bytes(content)
+        (home / "usps").mkdir(exist_ok=True)
+        (home / "usps" / f"{split}-00000-of-00001.parquet").write_bytes(content)
         np.savez(home / f"mnist_{split}.npz", images=PIXELS, labels=LABELS)
 
     loaded = digits.load(tmp_path, ["mnist", "mnistm", "usps"])
@@ -192,6 +193,7 @@ def test_domainnet_follows_its_lists_and_keeps_a_class_that_the_source_lacks(ser
         ("office31", "Office-31/domain_adaptation_images/{}/images", ["amazon", "dslr"]),
         ("officehome", "officehome/OfficeHomeDataset_10072016/{}", ["Art", "Real World"]),
         ("officehome", "office_home/{}", ["art", "real"]),
+        ("office31", "{}/images", ["amazon", "dslr"]),
         ("pacs", "PACS/{}", ["art_painting", "cartoon"]),
     ],
 )
@@ -201,8 +203,21 @@ def test_a_users_own_copy_is_found(name, layout, folders, tmp_path):
     target = "real_world" if name == "officehome" else folders[1]
     settings = {"dataset": name, "data_dir": str(tmp_path)}
     assert load_dataset({**settings, "targets": (target,)})[0].targets[0].labels == list("abc")
-    with pytest.raises(UserError, match="has no folder for the domain"):
+    if not layout.startswith("{}"):
+        with pytest.raises(UserError, match="has no folder for the domain"):
+            load_dataset(settings)
+
+
+def test_office_homes_own_archive_is_verified_and_used(server, tmp_path, monkeypatch):
+    content = zipped(f"OfficeHome/{d}/{c}/0.jpg" for d in ("Art", "Real World") for c in "ab")
+    archive = tmp_path / "officehome" / addresses.OFFICEHOME_ARCHIVE.name
+    archive.parent.mkdir()
+    archive.write_bytes(content)
+    settings = {"dataset": "officehome", "data_dir": str(tmp_path), "targets": ("real_world",)}
+    with pytest.raises(UserError, match="fails its checksum"):
         load_dataset(settings)
+    monkeypatch.setattr(addresses, "OFFICEHOME_ARCHIVE", server.offer(archive.name, content))
+    assert load_dataset(settings)[0].targets[0].labels == ["a", "b"] and not server.requests
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from support import ROOT
 
 from amean_tf.cli.main import COMMANDS
 from amean_tf.config import FIELDS
+from amean_tf.flagfiles import parse, setting_flags
 from amean_tf.presets import preset, resolve
 
 
@@ -82,3 +83,9 @@ def test_the_presets_are_table_4(name, table_4):
         c.rho,
         interval,
     ) == table_4
+
+
+def test_a_typed_flag_replaces_the_flag_files(tmp_path):
+    (tmp_path / "f").write_text("--target_data=old\n--target_data=b\n--seed=1\n--k=2\n")
+    typed = ["--seed=5", "--flagfile", f"{tmp_path}/f", "--target_data", "a", "--target_data=b"]
+    assert parse(setting_flags(), typed) == {"target_data": ("a", "b"), "seed": 5, "k": 2}

@@ -161,3 +161,17 @@ def test_splits_are_not_mistaken_for_classes(tmp_path):
         write_folder(tmp_path / split, IMAGES)
     with pytest.raises(UserError, match="could be test, train, or the folders in them"):
         read_folder(tmp_path).require_labels()
+
+
+def test_a_flat_test_folder_beside_train_is_not_a_class(tmp_path):
+    write_folder(tmp_path / "train", IMAGES)
+    write_folder(tmp_path / "test", IMAGES, ("", "", ""))
+    with pytest.raises(UserError, match="could be test, train, or the folders in them, a, b, c"):
+        read_folder(tmp_path).require_labels()
+
+
+@pytest.mark.parametrize("exif", [b"Exif\0\0garbage!", b"Exif\0\0MM\0*"])
+def test_broken_exif_is_found_by_the_check(exif, studio):
+    (studio / "a" / "odd.png").write_bytes(encoded(Image.new("RGB", (4, 4)), exif=exif))
+    ((kept, _),) = readable([read_folder(studio)], skip_unreadable=True)
+    assert len([decode(path) for path in kept.images]) == 6

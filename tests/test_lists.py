@@ -40,7 +40,7 @@ def parsed(folder, lines, layout, blank=""):
 
 
 @seeded
-@given(entries("/ ", "_ "), st.sampled_from([" ", "  ", "\t", ",", ";"]), LAYOUTS)
+@given(entries("/ ", ["_", " a"]), st.sampled_from([" ", "  ", "\t", ",", ";"]), LAYOUTS)
 def test_any_list_reads_as_the_clean_one(tmp_path_factory, rows, separator, layout):
     lines = [separator.join(row) for row in rows]
     assert parsed(tmp_path_factory.getbasetemp(), lines, layout) == rows
@@ -104,6 +104,7 @@ def test_paths_from_another_computer(prefix, listed, tmp_path):
         ("Real World/a.jpg 0\nReal World/b.jpg\n", "Line 2 has none"),
         ("path,domain\nReal World/a.jpg,0\n", "name their column 'label'"),
         ("Real World/a.jgp 0\nReal World/b.jpg 1\n", "line 1 is not an image path"),
+        ("Real World/a.jpg 1 0\n", "add a header"),
         ("Real World/a.jpg,cat,0.9\n", "add a header"),
         ("path,label\nReal World/a.jpg,cat,black\n", "line 2 has more cells"),
         ("path,label,label\nReal World/a.jpg,cat,dog\n", "two columns named 'label'"),

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from support import read_rows, striped, write_folder
+from support import read_rows, small_task, striped, write_folder
 
 import amean_tf
+from amean_tf.data.image_set import Inputs
 from amean_tf.files import write_csv
 
 QUICK = {"steps": 40, "batch_size": 16, "image_size": 16, "meta_steps": 4, "learning_rate": 0.01}
@@ -52,7 +53,9 @@ def adapted(tmp_path_factory):
     source = SOURCE.images[..., 0] / 255, np.array([3, 10, 7])[SOURCE.labels]
     evaluation = {"field": (TARGET.images, np.array([3, 10, 7])[TARGET.labels])}
     folder = tmp_path_factory.mktemp("adapted") / "run"
-    return amean_tf.adapt(source, TARGET.images, evaluation, run_dir=folder, k=2, **QUICK), source
+    return amean_tf.adapt(
+        source, TARGET.images, evaluation, run_dir=folder, k=np.int64(2), gamma=1, **QUICK
+    ), source
 
 
 def test_adapt_returns_the_model_classes_clusters_and_scores(adapted):
@@ -66,12 +69,11 @@ def test_adapt_returns_the_model_classes_clusters_and_scores(adapted):
 
 def test_clusters_follow_the_order_of_the_images_given(adapted):
     result, source = adapted
-    forwards, scores = result.clusters, result.scores
-    same = {"run_dir": result.folder.path, "k": 2, **QUICK}
+    forwards = result.clusters
+    same = {"run_dir": result.folder.path, "k": 2, "gamma": 1.0, **QUICK}
     np.testing.assert_array_equal(
         amean_tf.adapt(source, TARGET.images[::-1], **same).clusters, forwards[::-1]
     )
-    result.folder.results.write_text(json.dumps(scores))
 
 
 def test_init_from_starts_at_the_earlier_model(adapted, tmp_path):
@@ -103,3 +105,12 @@ def test_two_classes_one_with_a_single_image_and_a_target_smaller_than_k(count, 
 def test_python_settings_are_checked(settings, expected):
     with pytest.raises(amean_tf.UserError, match=expected):
         amean_tf.adapt((SOURCE.images, SOURCE.labels), TARGET.images, **settings)
+
+
+def test_no_copy_of_a_held_out_image_is_trained_on():
+    twice = SOURCE.take(np.tile(np.arange(60), 2))
+    task = small_task(Inputs(twice, [TARGET], hold_out=True))
+    held, trained = (
+        {row.tobytes() for row in p.rows} for p in (task.scoring.validation, task.training.source)
+    )
+    assert (len(held), len(trained), held & trained) == (6, 54, set())

@@ -2,12 +2,14 @@
 
 import csv
 import dataclasses
+import shutil
 import time
 
 import filelock
 import h5py
 import numpy as np
 import pytest
+from scipy.special import softmax
 from support import METHODS, small_config, small_inputs
 
 from amean_tf.data.arrays import from_arrays
@@ -16,6 +18,7 @@ from amean_tf.files import read_json
 from amean_tf.flagfiles import read_flagfile
 from amean_tf.job import run_job
 from amean_tf.presets import resolve
+from amean_tf.serving.predictor import Predictor
 from amean_tf.training import callbacks
 
 
@@ -69,7 +72,11 @@ def test_a_run_folder_refuses_other_runs_and_is_not_trained_twice(tmp_path):
     again = run(tmp_path, method="source_only")
     assert (again.scores, again.folder.network_weights().stat().st_mtime_ns) == (scores, written)
     unscored = dataclasses.replace(small_inputs(), evaluations=[])
-    assert "accuracy" not in run(tmp_path, unscored, method="source_only").scores
+    assert run(tmp_path, unscored, method="source_only").scores == scores
+    rescored = dataclasses.replace(unscored, evaluations=[unscored.source])
+    assert list(run(tmp_path, rescored, method="source_only").scores["accuracy_by_domain"]) == [
+        "plain"
+    ]
 
     with pytest.raises(UserError, match="--seed was 0 and is now 1"):
         run(tmp_path, method="source_only", seed=1)
@@ -132,3 +139,26 @@ def test_digit5_trains_from_real_images(shared_data, amean, tmp_path):
     )  # fmt: skip
     assert status == 0 and "16,000 images of 10 classes" in output
     assert read_json(tmp_path / "results.json")["accuracy_by_domain"]["usps"] > 30
+
+
+@pytest.mark.parametrize("backbone", ["1", "2"])
+def test_the_saved_model_agrees_with_the_network_in_training(backbone, tmp_path, monkeypatch):
+    images, live = small_inputs().source, []
+    monkeypatch.setattr(
+        callbacks.Progress,
+        "on_train_end",
+        lambda self, logs: live.append(self.model.network.infer(np.array(images.images)).logits),
+    )
+    result = run(tmp_path, method="revgrad", backbone=backbone)
+    served = list(Predictor(result.folder).probabilities(images))
+    np.testing.assert_allclose(served, softmax(live[0], axis=1), atol=1e-5)
+
+    shutil.rmtree(tmp_path / "checkpoints")
+    with pytest.raises(UserError, match="lost its checkpoints"):
+        run(tmp_path, method="revgrad", backbone=backbone)
+
+
+def test_a_users_own_flags_cfg_is_not_taken_for_a_run(tmp_path):
+    (tmp_path / "flags.cfg").write_text("--steps=3\n")
+    with pytest.raises(UserError, match="not written by a run"):
+        run(tmp_path)

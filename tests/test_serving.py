@@ -97,3 +97,13 @@ def test_the_graph_reads_each_kind_of_png_as_pillow_does(mode, tmp_path):
     image = Image.fromarray(pixels[..., 0].astype(np.uint16) * 257 if mode == "I;16" else pixels)
     (tmp_path / "image.png").write_bytes(content := encoded(image.convert(mode)))
     np.testing.assert_allclose(decode_upright(content), decode(tmp_path / "image.png"), atol=1)
+
+
+@pytest.mark.parametrize(("command", "flag"), [("predict", "images"), ("evaluate", "eval_data")])
+def test_an_output_never_replaces_an_input_or_the_run(command, flag, finished_run, amean, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("path,label\n")
+    (tmp_path / "link.csv").symlink_to(labels)
+    given = command, f"--run_dir={finished_run.folder.path}", f"--{flag}={labels}"
+    for output in (labels, tmp_path / "link.csv", finished_run.folder.results, tmp_path):
+        status, _, error = amean(*given, f"--output={output}")
+        assert status == 2 and "Name a new file" in error

@@ -38,12 +38,13 @@ def content_key(image: Path | np.ndarray) -> bytes:
 class FrozenBackbone(Backbone):
     frozen: keras.Model
 
-    def __init__(self, side: int, frozen: keras.Model, trained: Stages, fingerprint: str) -> None:
+    def __init__(
+        self, side: int, frozen: keras.Model, trained: Stages, fingerprint: str, answer: bytes
+    ) -> None:
+        """`answer` is the whole network's output for fixed images, and part of the cache's key."""
         self.frozen = frozen
-        probe = np.random.default_rng(0).integers(256, size=(2, side, side, 3), dtype=np.uint8)
-        # The answer to fixed images stands for the architecture and the normalisation.
-        self._answer = frozen(probe, training=False).numpy()
-        shape = self._answer.shape[1:]
+        self._answer = answer
+        shape = frozen(np.zeros((2, side, side, 3), np.uint8), training=False).shape[1:]
         # Maps are large, so they are kept in half precision.
         self._spec = tf.TensorSpec((None, *shape), tf.float32 if len(shape) == 1 else tf.float16)
         super().__init__(side, partial(PhotoNetwork, self._spec, trained), fingerprint)
@@ -92,8 +93,9 @@ class FrozenBackbone(Backbone):
     def _cache(self) -> Path:
         options = tf.config.optimizer.get_experimental_options()
         rewrites = sorted(name for name, enabled in options.items() if enabled)
-        described = repr((self.fingerprint, self.side, PREPROCESSING_VERSION, rewrites))
-        digest = hashlib.sha256(described.encode() + self._answer.tobytes())
+        shape = self._spec.shape.as_list()
+        described = repr((self.fingerprint, self.side, shape, PREPROCESSING_VERSION, rewrites))
+        digest = hashlib.sha256(described.encode() + self._answer)
         folder = cache_folder() / "features"
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{digest.hexdigest()[:24]}.sqlite"

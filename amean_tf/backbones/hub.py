@@ -20,10 +20,9 @@ def load_from_hub(name: str, side: int) -> Pretrained:
     """Takes hf://org/model, hf://org/model@revision or a folder."""
     folder = model_folder(name)
     crop = side * 7 // 8
-    described = read_json(folder / "config.json")
-    # DINOv2 fits its position embeddings to the size that it is loaded at.
-    resizable = described.get("model_type", "").startswith("dinov2")
     try:
+        # DINOv2 fits its position embeddings to the size that it is loaded at.
+        resizable = read_json(folder / "config.json").get("model_type", "").startswith("dinov2")
         model = keras_hub.models.Backbone.from_preset(
             str(folder), dtype="float32", **({"image_shape": (crop, crop, 3)} if resizable else {})
         )

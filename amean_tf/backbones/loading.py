@@ -4,6 +4,7 @@ import hashlib
 from functools import partial
 
 import keras
+import numpy as np
 
 from amean_tf.backbones.base import Backbone
 from amean_tf.backbones.frozen import FrozenBackbone
@@ -24,15 +25,20 @@ def load_backbone(config: Config, extractor: keras.Model | None = None) -> Backb
 
     pretrained = _pretrained(config, extractor)
     frozen, trained = pretrained.split(config.finetune)
-    digest = hashlib.sha256()
+    crop = CentralCrop(pretrained.crop)
+    weights = hashlib.sha256()
     for stage in pretrained.stages:
         for weight in stage.weights:
-            digest.update(weight.numpy().tobytes())
-    fingerprint = digest.hexdigest()[:16]
+            weights.update(weight.numpy().tobytes())
+    # The answer to fixed images stands for the architecture and the normalisation.
+    probe = np.random.default_rng(0).integers(256, size=(2, side, side, 3), dtype=np.uint8)
+    answer = Stack(crop, *pretrained.stages)(probe, training=False).numpy()
+    # Rounded, so that a run can resume on another machine.
+    fingerprint = f"{weights.hexdigest()[:16]}-{np.abs(answer).mean():.3g}"
     if config.finetune == "all":
         new_network = partial(PhotoNetwork, pixel_spec(side), trained, crop=pretrained.crop)
         return Backbone(side, new_network, fingerprint)
-    return FrozenBackbone(side, Stack(CentralCrop(pretrained.crop), *frozen), trained, fingerprint)
+    return FrozenBackbone(side, Stack(crop, *frozen), trained, fingerprint, answer.tobytes())
 
 
 def _pretrained(config: Config, extractor: keras.Model | None) -> Pretrained:

@@ -1,7 +1,5 @@
 """amean evaluate"""
 
-from pathlib import Path
-
 from absl import flags
 
 from amean_tf.config import READER_SETTINGS, Settings
@@ -22,6 +20,7 @@ def define_flags() -> flags.FlagValues:
 def execute(given: Settings) -> None:
     import numpy as np
 
+    from amean_tf.cli.outputs import output_file
     from amean_tf.data.classes import class_ids
     from amean_tf.data.readers import read_all
     from amean_tf.data.survey import readable
@@ -29,6 +28,7 @@ def execute(given: Settings) -> None:
     from amean_tf.training.run_folder import RunFolder
 
     folder = RunFolder.finished(given["run_dir"])
+    output = given.get("output") and output_file(given["output"], given["eval_data"], folder)
     sets = read_all(given["eval_data"], "evaluation", given)
     labelled = [
         (part, class_ids(part, folder.class_names()))
@@ -48,5 +48,5 @@ def execute(given: Settings) -> None:
         }
     )
     print(score_table(scores))
-    if given.get("output"):
-        write_json(Path(given["output"]).expanduser(), scores)
+    if output:
+        write_json(output, scores)

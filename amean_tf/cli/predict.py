@@ -1,11 +1,8 @@
 """amean predict"""
 
-from pathlib import Path
-
 from absl import flags
 
 from amean_tf.config import READER_SETTINGS, Settings
-from amean_tf.errors import UserError
 from amean_tf.flagfiles import command_flags
 from amean_tf.runtime import import_tensorflow
 
@@ -22,15 +19,14 @@ def define_flags() -> flags.FlagValues:
 
 
 def execute(given: Settings) -> None:
-    from amean_tf.data.readers import location, parts_of, read_all
+    from amean_tf.cli.outputs import output_file
+    from amean_tf.data.readers import read_all
     from amean_tf.data.survey import readable
     from amean_tf.files import write_csv
     from amean_tf.training.run_folder import RunFolder
 
     folder = RunFolder.finished(given["run_dir"])
-    output = Path(given.get("output") or "predictions.csv").expanduser()
-    if output.is_dir() or location(output) in map(location, parts_of(given["images"])):
-        raise UserError(f"--output={output} is a folder or the input. Name a new CSV file.")
+    output = output_file(given.get("output") or "predictions.csv", given["images"], folder)
     checked = readable(
         read_all(given["images"], "images", given), given.get("skip_unreadable", False)
     )

@@ -1,19 +1,29 @@
 """Arrays and .npz files."""
 
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
+from amean_tf.data.decoding import as_shown
 from amean_tf.data.image_set import Images, ImageSet, Label, numbered
 from amean_tf.errors import UserError
 
 
 def is_one_image(shape: Sequence[int | None]) -> bool:
     return len(shape) == 2 or (len(shape) == 3 and shape[-1] in (1, 3))
+
+
+def looks_like_one_image(given: Any) -> bool:
+    """Also true of RGBA and channels-first images, so that they are refused and not cut up."""
+    shape: Sequence[int] = getattr(given, "shape", ())
+    misshapen = len(shape) == 3 and (shape[-1] == 4 or shape[0] == 3)
+    return isinstance(given, Image.Image) or is_one_image(shape) or misshapen
 
 
 def to_rgb_bytes(name: str, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -26,6 +36,8 @@ def to_rgb_bytes(name: str, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
                 f"{name} has shape {batch.shape} and type {batch.dtype}. Images must be numbers "
                 "of shape (N, height, width) or (N, height, width, 1 or 3)."
             )
+    if len({batch.dtype.kind == "f" for batch in batches}) > 1:
+        raise UserError(f"{name} mixes whole numbers and floats. Give all its images one type.")
     if any(batch.dtype != np.uint8 for batch in batches):
         scale = np.float32(_scale_to_bytes(name, batches))
         batches = [np.rint(batch * scale).astype(np.uint8) for batch in batches]
@@ -36,7 +48,7 @@ def _scale_to_bytes(name: str, batches: Sequence[np.ndarray]) -> int:
     extremes = np.array([(batch.min(), batch.max()) for batch in batches], np.float64)
     low, high, whole = extremes.min(), extremes.max(), batches[0].dtype.kind in "ui"
     # Resizing floats overshoots by a rounding error.
-    if low >= -0.001 and high <= 1.001:
+    if low >= -0.001 and high <= 1.001 and not whole:
         return 255
     # Floats that peak a little over 1 were standardised or scaled, not left in 0..255.
     if low >= -0.001 and high <= 255.001 and (whole or high >= 16):
@@ -60,14 +72,21 @@ def to_labels(name: str, labels: ArrayLike, count: int) -> list[Label]:
         if not (np.isfinite(values).all() and (values % 1 == 0).all()):
             raise UserError(f"{name} has labels that are not whole numbers or names.")
         return values.astype(int).tolist()
-    return [v.decode() if isinstance(v, bytes) else str(v) for v in values.tolist()]
+    given = np.asarray(labels, object).ravel().tolist()
+    if not all(isinstance(label, str | bytes | int) for label in given):
+        raise UserError(f"{name} has labels that are missing, or not whole numbers or names.")
+    return [label.decode() if isinstance(label, bytes) else str(label) for label in given]
 
 
 def from_arrays(name: str, images: Any, labels: ArrayLike | None = None) -> ImageSet:
-    """Takes one array of images, or a list of images of any sizes."""
+    """Takes one array of images, a list of images of any sizes, or one colour image."""
+    shape: Sequence[int] = getattr(images, "shape", ())
+    if isinstance(images, Image.Image) or (len(shape) == 3 and shape[-1] in (1, 3, 4)):
+        images = [images]
     pixels: Images
-    if isinstance(images, list) and len({np.shape(image) for image in images}) != 1:
-        pixels = [batch[0] for batch in to_rgb_bytes(name, [np.asarray(i)[None] for i in images])]
+    if isinstance(images, list | tuple):
+        arrays = [as_shown(i) if isinstance(i, Image.Image) else np.asarray(i) for i in images]
+        pixels = [batch[0] for batch in to_rgb_bytes(name, [array[None] for array in arrays])]
     else:
         (pixels,) = to_rgb_bytes(name, [np.asarray(images)])
     return ImageSet(
@@ -83,7 +102,7 @@ def read_npz(path: Path) -> ImageSet:
         with zipfile.ZipFile(path), np.load(path, allow_pickle=False) as archive:
             found = archive.files
             arrays = {key: archive[key] for key in ("images", "labels") if key in found}
-    except (ValueError, zipfile.BadZipFile) as error:
+    except (ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(
             f"{path} cannot be read: {error}. Save plain arrays with numpy.savez; "
             "pickled objects are refused."

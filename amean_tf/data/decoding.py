@@ -1,6 +1,7 @@
 """Image files as a viewer shows them."""
 
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,9 +27,8 @@ def has_image_suffix(name: str) -> bool:
 
 
 def decode(path: Path) -> np.ndarray:
-    """Returns upright uint8 RGB, with transparent parts over white."""
     with _opened(path) as file:
-        return _to_rgb(ImageOps.exif_transpose(file))
+        return as_shown(file)
 
 
 def checked_size(path: Path) -> tuple[int, int]:
@@ -36,7 +36,7 @@ def checked_size(path: Path) -> tuple[int, int]:
     with _opened(path) as file:
         size = file.size
         file.draft(None, (1, 1))
-        _to_rgb(file)
+        as_shown(file)
         return size
 
 
@@ -51,13 +51,15 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise UnreadableImage(f"{path} (over the limit of {MAX_PIXELS:,} pixels)") from None
     except UnidentifiedImageError:
         raise UnreadableImage(f"{path} (empty, or not in a supported format)") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, struct.error) as error:
         raise UnreadableImage(f"{path} ({error})") from None
 
 
-def _to_rgb(image: Image.Image) -> np.ndarray:
-    if image.mode == "F":
-        raise ValueError("floating-point pixels have no agreed range")
+def as_shown(image: Image.Image) -> np.ndarray:
+    """Returns upright uint8 RGB, with transparent parts over white."""
+    if image.mode == "F" or (image.mode == "I" and image.format != "PPM"):
+        raise ValueError("32-bit pixels have no agreed range")
+    image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         # Pillow would clip 16-bit grey at 255.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))

@@ -12,6 +12,7 @@ from amean_tf.data.image_set import ImageSet
 from amean_tf.errors import UserError, listing
 
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+_SPLITS = ("train", "training", "val", "valid", "validation", "test")
 
 
 class _NoClasses(Exception):
@@ -57,13 +58,17 @@ def _classes(folder: Path, files: Sequence[Path]) -> list[str]:
     if loose := [file for file, place in zip(files, places, strict=True) if len(place) <= level]:
         raise _NoClasses(f"Move or remove the images outside its class folders: {listing(loose)}.")
 
-    below = Counter(name for _, name in {p[level : level + 2] for p in distinct if p[level + 1 :]})
-    repeated = sorted(name for name, count in below.items() if count > 1)
-    if len(repeated) > 1 and all(place[level + 1 :] for place in distinct):
+    inner = {place[level : level + 2] for place in distinct if place[level + 1 :]}
+    repeated = sorted(
+        name for name, count in Counter(name for _, name in inner).items() if count > 1
+    )
+    in_splits = sorted({name for outer, name in inner if outer.lower() in _SPLITS})
+    all_nested = all(place[level + 1 :] for place in distinct)
+    if len(deeper := in_splits or (repeated if all_nested else [])) > 1:
         above = sorted({place[level] for place in distinct})
         raise _NoClasses(
             f"Its classes could be {listing(above, 3)}, or the folders in them, "
-            f"{listing(repeated, 3)}. Give the folder that holds the class folders, or a CSV."
+            f"{listing(deeper, 3)}. Give the folder that holds the class folders, or a CSV."
         )
     return [composed(place[level]) for place in places]
 

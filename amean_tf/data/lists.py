@@ -12,13 +12,14 @@ from amean_tf.data.folders import composed
 from amean_tf.data.image_set import ImageSet
 from amean_tf.errors import UserError
 
-PATH_COLUMNS = ("path", "filepath", "imagepath", "file", "filename", "image", "item")
-LABEL_COLUMNS = ("label", "class", "classname", "category")
+PATH_COLUMNS = ("path", "filepath", "imagepath", "file", "filename", "imagename", "image", "item")
+LABEL_COLUMNS = ("label", "labels", "class", "classname", "category")
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(
     rf'"?(?P<path>.+{SUFFIX_PATTERN})"?(?:[\s,;|]+"?(?P<label>[^,;\t|"]*?)"?)?[\s,;|]*'
 )
 _MISTYPED_LINE = re.compile(r".+\.[A-Za-z]\w{1,3}[\s,;|]+\d+")
+_NUMBER_AND_MORE = re.compile(r"-?\d+\s+(-?[\d.]+(\s|$)|#)")
 
 
 class Entry(NamedTuple):
@@ -36,14 +37,15 @@ def read_list(file: Path, root: str = "", replace_prefix: str = "") -> ImageSet:
     files = []
     for entry in entries:
         written = entry.path.replace("\\", "/")
-        if replace_prefix and written.startswith(old):
-            files.append(Path(new or root or file.parent, written[len(old) :].lstrip("/")))
+        if replace_prefix and Path(written).is_relative_to(old):
+            files.append(Path(new or root or file.parent, Path(written).relative_to(old)))
         else:
             files.append(Path(root or file.parent, written))
         if not files[-1].is_file():
             raise UserError(
                 f"{file}, line {entry.line}: {files[-1]} does not exist. For paths from another "
-                "computer use --replace_prefix=OLD=NEW; for relative ones, --list_root=FOLDER."
+                "computer use --replace_prefix=OLD=NEW; for relative ones, --list_root=FOLDER. "
+                "A CSV needs a header that names its 'path' column."
             )
     items = [str(path) for path in files]
     if bare := [entry.line for entry in entries if not entry.label]:
@@ -110,7 +112,8 @@ def _plain_entries(file: Path, text: str) -> Iterator[Entry]:
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line.strip(_DELIMITERS + " ") or line.startswith("# "):
             continue
-        if match := _LINE.fullmatch(line):
+        match = _LINE.fullmatch(line)
+        if match and not _NUMBER_AND_MORE.match(match["label"] or ""):
             started = True
             yield Entry(number, match["path"], (match["label"] or "").strip())
         elif started or _MISTYPED_LINE.fullmatch(line) or re.search(SUFFIX_PATTERN, line):

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from amean_tf.config import Settings
-from amean_tf.data.arrays import from_arrays, is_one_image, read_npz, to_labels
+from amean_tf.data.arrays import from_arrays, looks_like_one_image, read_npz, to_labels
 from amean_tf.data.decoding import has_image_suffix
 from amean_tf.data.folders import read_folder
 from amean_tf.data.image_set import ImageSet
@@ -42,7 +44,7 @@ def read(given: Any, name: str, settings: Settings) -> ImageSet:
     if hasattr(given, "element_spec"):
         return from_dataset(name, given)
     images, labels = given if _is_pair(given) else (given, None)
-    if isinstance(images, list) and images and all(map(is_path, images)):
+    if isinstance(images, list | np.ndarray) and len(images) and all(map(is_path, images)):
         labels = None if labels is None else to_labels(name, labels, len(images))
         return ImageSet(name, [str(file) for file in images], list(map(Path, images)), labels)
     return from_arrays(name, images, labels)
@@ -57,7 +59,7 @@ def parts_of(given: Any) -> list[Any]:
         return [given] if whole else [part for part in str(given).split(",") if part]
     if not isinstance(given, list | tuple) or _is_pair(given):
         return [] if given is None else [given]
-    if given and all(hasattr(part, "shape") and is_one_image(part.shape) for part in given):
+    if given and all(map(looks_like_one_image, given)):
         return [list(given)]
     return [part for each in given for part in parts_of(each)]
 
@@ -93,7 +95,9 @@ def _is_pair(given: Any) -> bool:
     if not isinstance(given, tuple) or len(given) != 2:
         return False
     labels = given[1]
-    return isinstance(labels, list | range) or len(getattr(labels, "shape", ())) in (1, 2)
+    if isinstance(labels, tuple):
+        return all(map(np.isscalar, labels))
+    return isinstance(labels, list | range | None) or len(getattr(labels, "shape", ())) in (1, 2)
 
 
 def _read_path(text: str, split: str, settings: Settings) -> ImageSet:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from amean_tf.data.arrays import from_arrays, is_one_image
+from amean_tf.data.arrays import from_arrays
 from amean_tf.data.image_set import ImageSet
 from amean_tf.errors import UserError, near_matches
 from amean_tf.runtime import import_tensorflow
@@ -17,14 +17,16 @@ def from_dataset(name: str, dataset: Any, class_names: list[str] | None = None) 
     """Takes images, pairs (image, label) or dicts with those keys, in batches or not."""
     if dataset.cardinality() == _INFINITE:
         raise UserError(f"{name} repeats for ever. Give it without .repeat().")
-    images, labels = [], []
+    images: list[np.ndarray] = []
+    labels: list[Any] = []
     for element in dataset.as_numpy_iterator():
         if isinstance(element, dict):
             element = tuple(element[key] for key in ("image", "label") if key in element)
         parts = element if isinstance(element, tuple) else (element,)
         if len(parts) not in (1, 2):
             raise UserError(f"{name} must yield images, (image, label), or dicts with 'image'.")
-        batched = np.ndim(parts[0]) >= 3 and not is_one_image(np.shape(parts[0]))
+        shape = np.shape(parts[0])
+        batched = len(shape) > 3 or (len(shape) == 3 and shape[-1] not in (1, 3, 4))
         for found, part in zip((images, labels), parts, strict=False):
             found.extend(part if batched else [part])
     result = from_arrays(name, images, labels or None)

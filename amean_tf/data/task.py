@@ -70,14 +70,14 @@ def prepare(inputs: Inputs, encode: Encoder) -> Task:
         return Labelled(encoded(part).rows[rows], class_ids(part, class_names)[rows])
 
     labels = class_ids(inputs.source, class_names)
-    source_order, source_digest = _content_order(encoded(inputs.source).contents, labels)
+    source_order, digests = _content_order(encoded(inputs.source).contents, labels)
     validation = labelled(inputs.validation) if inputs.validation else None
-    if inputs.hold_out and (held := _held_out(labels[source_order])).any():
+    if inputs.hold_out and (held := _held_out(labels[source_order], digests)).any():
         validation = labelled(inputs.source, source_order[held])
         source_order = source_order[~held]
 
     target, contents = map(np.concatenate, zip(*map(encoded, inputs.targets), strict=True))
-    target_order, target_digest = _content_order(contents, np.zeros(len(target), np.int32))
+    target_order, target_digests = _content_order(contents, np.zeros(len(target), np.int32))
     target_set = ImageSet(
         "target",
         [item for part in inputs.targets for item in part.items],
@@ -86,7 +86,8 @@ def prepare(inputs: Inputs, encode: Encoder) -> Task:
     domains = np.repeat(np.arange(len(inputs.targets)), [len(part) for part in inputs.targets])
 
     names = repr([str(name) for name in class_names]).encode()
-    fingerprint = hashlib.sha256(source_digest + target_digest + names).hexdigest()[:16]
+    halves = [hashlib.sha256(half.tobytes()).digest() for half in (digests, target_digests)]
+    fingerprint = hashlib.sha256(b"".join([*halves, names])).hexdigest()[:16]
     source = labelled(inputs.source, source_order)
     return Task(
         TrainingData(class_names, source, target[target_order], fingerprint),
@@ -101,15 +102,13 @@ def prepare(inputs: Inputs, encode: Encoder) -> Task:
     )
 
 
-def _held_out(labels: np.ndarray) -> np.ndarray:
-    """Marks a tenth of each class. A class of fewer than five images keeps them all."""
-    held = np.zeros(len(labels), bool)
-    for label in np.unique(labels):
-        held[np.flatnonzero(labels == label)[4::HELD_OUT_EVERY]] = True
-    return held
+def _held_out(labels: np.ndarray, digests: np.ndarray) -> np.ndarray:
+    """Marks a tenth of each class, with all their copies. A class of under five keeps them all."""
+    held = [np.unique(digests[labels == label])[4::HELD_OUT_EVERY] for label in np.unique(labels)]
+    return np.isin(digests, np.concatenate(held))
 
 
-def _content_order(rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, bytes]:
+def _content_order(rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Shuffles by a hash of the content, so that names and folders can give nothing away."""
     digests = np.array(
         [
@@ -118,4 +117,4 @@ def _content_order(rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, by
         ]
     )
     order = np.argsort(digests, kind="stable")
-    return order, hashlib.sha256(digests[order].tobytes()).digest()
+    return order, digests[order]

@@ -9,14 +9,6 @@ from sklearn.metrics import normalized_mutual_info_score
 from amean_tf.data.task import Labelled, ScoringData
 from amean_tf.networks.network import Network
 
-SCORE_NAMES = (
-    "accuracy",
-    "accuracy_ew",
-    "accuracy_by_domain",
-    "source_validation_accuracy",
-    "cluster_nmi",
-)
-
 
 def accuracy_scores(right_by_domain: Mapping[str, np.ndarray]) -> dict[str, Any]:
     """Takes whether each prediction was right, and returns percentages."""

@@ -53,6 +53,6 @@ def train(method: Method, sampler: Sampler, callbacks: Sequence[keras.callbacks.
 
 def diverged(step: int) -> AmeanError:
     return AmeanError(
-        f"Training diverged at step {step + 1}. The last good checkpoint is kept. "
-        "Start a new run with a lower --learning_rate."
+        f"Training diverged at step {step + 1}. Any earlier checkpoint is sound and is kept. "
+        "Try a lower --learning_rate, in another --run_dir."
     )

@@ -49,13 +49,25 @@ class RunFolder:
         return folder
 
     def config(self) -> Config:
-        return Config(**read_flagfile(self.flags))
+        try:
+            return Config(**read_flagfile(self.flags))
+        except TypeError:
+            raise UserError(
+                f"{self.flags} was not written by a run. Choose another --run_dir."
+            ) from None
+
+    def write_flags(self, config: Config) -> None:
+        write_text(self.flags, flagfile_text(config))
 
     def class_names(self) -> list[Label]:
         return read_json(self.data)["class_names"]
 
     def network_weights(self) -> Path:
-        return self.checkpoints()[-1] / NETWORK_WEIGHTS
+        if not (saved := self.checkpoints()):
+            raise UserError(
+                f"{self.path} has lost its checkpoints. Only its SavedModel can be used."
+            )
+        return saved[-1] / NETWORK_WEIGHTS
 
     def checkpoint(self, step: int) -> Path:
         return self.path / "checkpoints" / f"step-{step:09d}"
@@ -88,7 +100,7 @@ class RunFolder:
             if self.flags.exists():
                 self._require_same_run(config, fingerprint)
             else:
-                write_text(self.flags, flagfile_text(config))
+                self.write_flags(config)
             write_json(self.data, {"class_names": list(class_names), "fingerprint": fingerprint})
             yield
         finally:

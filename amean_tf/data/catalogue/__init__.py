@@ -66,7 +66,7 @@ def load_dataset(settings: Settings) -> tuple[Inputs, dict[str, Any]]:
         for parts in zip(*loaded, strict=True)
     )
     has_split = loaded[0][0] is not loaded[0][1]
-    # DomainNet's painting has no training image of one class.
+    # DomainNet's painting has no training image of one of its 345 public classes.
     known = {label for part in test for label in part.require_labels() if name == "domainnet"}
     return Inputs(
         train[0], train[1:], test[1:], test[0] if has_split else None, known_classes=list(known)

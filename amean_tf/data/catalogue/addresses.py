@@ -134,6 +134,14 @@ PHOTOS = {
     ),
 }
 
+# Never downloaded: it is used where a user has put it in the data set's folder.
+OFFICEHOME_ARCHIVE = Download(
+    "OfficeHomeDataset_10072016.zip",
+    "https://www.hemanthdv.org/officeHomeDataset.html",
+    0,
+    "b1c14819770c4448fd5b6d931031c91c",
+)
+
 DOMAINNET = {
     "clipart": (
         Download(

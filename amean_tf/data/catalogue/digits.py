@@ -49,11 +49,11 @@ def _read(folder: Path, domain: str, split: str) -> ImageSet:
 
 
 def _prepare(folder: Path, domain: str) -> None:
-    say(f"Preparing {domain}")
     reader, files = _other_copy(folder, domain) or (
         _READERS[domain],
         [folder / download.name for download in addresses.DIGITS[domain]],
     )
+    say(f"Preparing {domain} from {', '.join(file.name for file in files)}")
     half = len(files) // 2
     for split, split_files in (("train", files[:half]), ("test", files[half:])):
         if not (path := _prepared(folder, domain, split)).exists():
@@ -64,10 +64,13 @@ def _prepare(folder: Path, domain: str) -> None:
 
 
 def _other_copy(folder: Path, domain: str) -> tuple[Callable[..., Arrays], list[Path]] | None:
-    """Finds MNIST-M as its authors released it, or the Parquet mirror of USPS."""
+    """Finds MNIST-M as its authors released it, or the Parquet mirror of USPS.
+
+    Every set on the Hub has those Parquet names, so they count only in a folder named usps.
+    """
     reader, pattern = {
         "mnistm": (_mnistm_folder, "**/mnist_m_{}_labels.txt"),
-        "usps": (_parquet, "**/{}-00000-of-00001.parquet"),
+        "usps": (_parquet, "usps/**/{}-00000-of-00001.parquet"),
     }.get(domain, (None, ""))
     if reader is None:
         return None

@@ -27,7 +27,7 @@ _DEPTH = 3
 
 def load(name: str, data_dir: Path, domains: Sequence[str]) -> list[tuple[ImageSet, ImageSet]]:
     """These have no official split: the target is trained on without labels and scored whole."""
-    home = _child(data_dir, name) or data_dir / name
+    home = _home(data_dir, name, domains)
     if not any(_domain_folder(home, domain) for domain in domains):
         _obtain(name, home)
     wholes = [read_folder(_required_folder(home, domain)) for domain in domains]
@@ -35,7 +35,7 @@ def load(name: str, data_dir: Path, domains: Sequence[str]) -> list[tuple[ImageS
 
 
 def load_domainnet(data_dir: Path, domains: Sequence[str]) -> list[tuple[ImageSet, ImageSet]]:
-    home = _child(data_dir, "domainnet") or data_dir / "domainnet"
+    home = _home(data_dir, "domainnet", domains)
 
     def found(name: str) -> Path:
         return next(home.glob(f"*/{name}"), home / name)
@@ -65,18 +65,29 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*/") if path.is_dir() and not is_clutter(path.name))
 
 
-def _child(folder: Path, name: str) -> Path | None:
+def _children(folder: Path, name: str) -> list[Path]:
     spellings = (_plain(name), *_ALIASES.get(name, ()))
-    children = {_plain(child.name): child for child in _subfolders(folder)}
-    return next((children[spelling] for spelling in spellings if spelling in children), None)
+    children = _subfolders(folder)
+    return [child for spelling in spellings for child in children if _plain(child.name) == spelling]
+
+
+def _home(data_dir: Path, name: str, domains: Sequence[str]) -> Path:
+    """Prefers a folder that holds the domains, which may be --data_dir itself."""
+    named = _children(data_dir, name)
+    for folder in named:
+        if any(_domain_folder(folder, domain) for domain in domains):
+            return folder
+    if all(_children(data_dir, domain) for domain in domains):
+        return data_dir
+    return named[0] if named else data_dir / name
 
 
 def _domain_folder(home: Path, domain: str) -> Path | None:
     """Looks through wrapper folders, nearest first."""
     level = [home]
     for _ in range(_DEPTH):
-        if found := next(filter(None, (_child(folder, domain) for folder in level)), None):
-            return found
+        if found := [child for folder in level for child in _children(folder, domain)]:
+            return found[0]
         level = [child for folder in level for child in _subfolders(folder)]
     return None
 
@@ -89,10 +100,10 @@ def _required_folder(home: Path, domain: str) -> Path:
 
 def _obtain(name: str, home: Path) -> None:
     """Unpacks the official Office-Home archive if a user put it here, or else a download."""
-    files = list(home.glob("OfficeHomeDataset*.zip"))
-    if not files:
-        fetch(addresses.PHOTOS[name], home)
-        files = [home / download.name for download in addresses.PHOTOS[name]]
+    official = addresses.OFFICEHOME_ARCHIVE
+    downloads = (official,) if (home / official.name).exists() else addresses.PHOTOS[name]
+    fetch(downloads, home)
+    files = [home / download.name for download in downloads]
     if files[0].suffix == ".parquet":
         _unpack_parquet(files, home / "unpacked")
     else:
