@@ -1,6 +1,7 @@
 """The `amean` command, and what all its subcommands share."""
 
 import importlib
+import io
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -21,6 +22,9 @@ _HELP = {"-h", "-help", "--help"}
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A class name that the terminal cannot show must not end a run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         if command in _HELP:
