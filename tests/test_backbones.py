@@ -43,7 +43,8 @@ def test_finetune_trains_what_it_says_and_the_export_holds_the_backbone(
     before = extractor.get_weights()
     result = amean_tf.adapt(
         (SOURCE.images, SOURCE.labels), (TARGET.images, TARGET.labels), backbone=extractor,
-        finetune=finetune, steps=12, k=2, meta_steps=4, replicas=2, precision="float32", run_dir=tmp_path,
+        finetune=finetune, steps=12, k=2, meta_steps=4, replicas=2, run_dir=tmp_path,
+        precision="float32",
     )  # fmt: skip
     np.testing.assert_equal(extractor.get_weights(), before)
 
