@@ -137,7 +137,7 @@ def test_digit5_trains_from_real_images(shared_data, amean, tmp_path):
         "run", "--dataset=digit5", "--backbone=1", f"--data_dir={shared_data}", "--targets=usps",
         "--method=source_only", "--steps=150", f"--run_dir={tmp_path}",
     )  # fmt: skip
-    assert status == 0 and "16,000 images of 10 classes" in output
+    assert status == 0 and "16,000 images (mnist)" in output
     assert read_json(tmp_path / "results.json")["accuracy_by_domain"]["usps"] > 30
 
 
