@@ -13,10 +13,11 @@ from amean_tf.data.survey import survey
 from amean_tf.errors import UserError
 from amean_tf.presets import resolve
 from amean_tf.runtime import import_tensorflow
+from amean_tf.training.cluster import worker_count
 from amean_tf.training.run_folder import RunFolder
 
 if TYPE_CHECKING:
-    from amean_tf.job import Result
+    from amean_tf.result import Result
 
 _DATA_FLAGS = ("source_data", "target_data", "eval_data")
 _INHERITED = ("backbone", "finetune", "image_size")
@@ -50,12 +51,14 @@ def run(settings: Settings, data: tuple[Any, ...] | None = None, extractor: Any 
     settings = {**settings, **(_inherited(settings, earlier) if earlier else {})}
     if "backbone" in settings:
         settings["backbone"] = checked_backbone(settings["backbone"], extractor is not None)
-    if settings.get("replicas", 0) > 1:
+        # Settings that cannot go together are refused before any image is read.
+        resolve(settings)
+    if settings.get("replicas", 0) > 1 or worker_count() > 1:
         # Reading from tensorflow-datasets would fix the number of devices.
         import_tensorflow()
         from amean_tf.training.strategy import new_strategy
 
-        new_strategy(settings["replicas"])
+        new_strategy(settings.get("replicas", 0))
 
     inputs, found = _load(settings, data)
     inputs, typical_side = survey(inputs, settings.get("skip_unreadable", False))

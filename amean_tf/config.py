@@ -9,13 +9,26 @@ from numbers import Integral, Real
 from typing import Annotated, Any
 
 from amean_tf.errors import UserError, near_matches, require_choice
+from amean_tf.limits import MAX_IMAGE_SIZE
 
 Settings = Mapping[str, Any]
 """Some of the fields of `Config`, as a user or a preset gives them."""
 
 DIGIT_BACKBONES = ("1", "2")
 READER_SETTINGS = ("list_root", "replace_prefix", "skip_unreadable")
+METHODS = (
+    *("amean", "amean_plus", "source_only", "revgrad", "dan", "rtn", "jan"),
+    *("adda", "gta", "vada", "dirt_t", "cdan", "mcc", "mcda"),
+)
+AUTO = "auto"
+EDGES = "edges"
+AUGMENTATIONS = (
+    *(EDGES, "flip", "stroke", "clutter", "warp"),
+    *("backdrop", "blur", "noise", "exposure", "tint"),
+)
 Paths = Annotated[tuple[str, ...], "paths"]
+Count = int | str
+"""A number, or `AUTO`."""
 
 
 def setting(
@@ -93,10 +106,14 @@ class Config:
         "How much of a pretrained backbone to train.", "none", choices=("none", "last", "all")
     )
     init_from: str = setting("A finished run whose model this one starts from.", "")
-    method: str = setting("How to adapt.", "amean", choices=("amean", "revgrad", "source_only"))
+    method: str = setting(
+        "How to adapt; by default amean on the paper's three data sets, else amean_plus.",
+        choices=METHODS,
+    )
     update: str = setting("AMEAN's update rule.", choices=("joint", "alternating"))
-    k: int = setting(
-        "How many hidden domains to look for; by default a data set's number of targets, else 4.",
+    k: Count = setting(
+        "How many hidden domains to look for, or auto. By default auto, except that amean takes "
+        "a built-in data set's number of targets.",
         least=1,
     )
     steps: int = setting("Training steps. Every schedule stretches to fit.", least=1)
@@ -106,11 +123,25 @@ class Config:
         "auto computes in bfloat16 where the hardware has it.", "auto", choices=("auto", "float32")
     )
 
-    image_size: int = setting("The side that images are resized to.", least=16)
+    image_size: int = setting("The side that images are resized to.", least=16, most=MAX_IMAGE_SIZE)
     augment: str = setting(
-        "standard is a random crop and flip.", "none", choices=("none", "standard")
+        "standard is a random crop and flip, strong is all of --augmentations, and auto is those "
+        "that do not hide the source's classes. By default auto, except for the paper's methods "
+        "and baselines on its data sets.",
+        choices=("none", "standard", "strong", AUTO),
     )
+    augmentations: tuple[str, ...] = setting(
+        "What strong uses and auto chooses from; by default those that suit the backbone.",
+        (),
+        choices=AUGMENTATIONS,
+    )
+    dropout: float = setting("The rate of the network's dropout layers.", least=0, most=0.95)
     batch_size: int = setting("Rows a step, half source and half target.", least=4)
+    source_sampling: str = setting(
+        "balanced draws the same number of rows from each class.",
+        "uniform",
+        choices=("uniform", "balanced"),
+    )
     target_sampling: str = setting(
         "balanced draws the same number of rows from each cluster.",
         choices=("uniform", "balanced"),
@@ -121,16 +152,21 @@ class Config:
     momentum: float = setting("SGD's momentum, or Adam's beta1.", least=0, most=0.999)
     decay: str = setting("The rate's schedule.", choices=("constant", "cosine", "inverse"))
 
-    lambda_st: float = setting("Weight of the source-or-target loss, joint update.", least=0)
+    lambda_st: float = setting(
+        "Weight of the loss between source and target: the discriminator's, MMD or MCC.", least=0
+    )
     lambda_swapped: float = setting(
-        "Weight of that loss with swapped labels, alternating update.", 0.01, least=0
+        "Weight of the discriminator's loss with swapped labels: alternating AMEAN, VADA.",
+        0.01,
+        least=0,
     )
     gamma: float = setting("Weight of the loss between clusters.", least=0)
     gamma_schedule: str = setting("linear rises from 0 to gamma.", choices=("constant", "linear"))
     beta: float = setting("Weight of the entropy penalty.", least=0)
     rho: float = setting("Weight of VAT on the target.", least=0)
     reversal_ramp: float = setting(
-        "The share of the run over which gradient reversal ramps up.", least=0.001
+        "The share of the run over which gradient reversal, or RTN's entropy, ramps up.",
+        least=0.001,
     )
     vat_radius: float = setting(
         "Length of VAT's perturbation, as a share of the row's on cached features; 0 is off.",
@@ -138,7 +174,17 @@ class Config:
     )
     vat_probe: float = setting("Length of the probe that finds its direction.", least=1e-6)
 
-    refits: int = setting("Meta-learner fits in a run, at least 500 steps apart.", least=1)
+    gta_alpha: float = setting("GTA's weight for the class of a redrawn source row.", 0.1, least=0)
+    gta_beta: float = setting("GTA's weight for a redrawn target row's realness.", 0.03, least=0)
+    gta_width: int = setting("The filters of GTA's outer layers; its paper has 64.", 16, least=1)
+
+    refits: int = setting("How often the target's domains are found anew in a run.", least=1)
+    taught_share: float = setting(
+        "The share of the target that amean_plus has labelled by its last refit.",
+        0.9,
+        least=0.3,
+        most=1,
+    )
     meta_sample: int = setting("The most target images that a fit uses.", 5120, least=256)
     meta_steps: int = setting(
         "The most steps in each phase of the first fit; a refit takes a quarter.", 160, least=4
@@ -146,14 +192,32 @@ class Config:
 
     def __post_init__(self) -> None:
         check_settings(vars(self))
-        if self.k > self.meta_sample:
+        if self.k != AUTO and int(self.k) > self.meta_sample:
             raise UserError(f"--k must be at most --meta_sample, which is {self.meta_sample}.")
         if self.finetune != "none" and self.backbone in DIGIT_BACKBONES:
             raise UserError(
                 f"Backbone {self.backbone} is not pretrained, so --finetune does not apply."
             )
-        if self.augment != "none" and self.caches_features:
+        if self.augment in ("standard", "strong") and self.caches_features:
             raise UserError("--augment needs --finetune=all: a frozen layer sees each image once.")
+        if self.augmentations and self.caches_features:
+            raise UserError(
+                "--augmentations needs --finetune=all, or a backbone that is not frozen."
+            )
+        if self.sees_edges and self.backbone not in DIGIT_BACKBONES:
+            raise UserError(
+                "A pretrained backbone has learnt from colours, so it cannot see edges."
+            )
+        if self.method == "gta" and self.backbone not in DIGIT_BACKBONES:
+            raise UserError(
+                "gta redraws each image from its features, with a generator for small images that "
+                "cannot draw photos. Use --backbone=1 or 2, or another method."
+            )
+
+    @property
+    def sees_edges(self) -> bool:
+        """Only settled once the run is planned."""
+        return EDGES in self.augmentations
 
     @property
     def caches_features(self) -> bool:
@@ -165,7 +229,7 @@ class Config:
 
 
 FIELDS = {field.name: field for field in dataclasses.fields(Config)}
-_ACCEPTED: dict[object, Any] = {str: str, int: int, float: float, bool: bool}
+_ACCEPTED: dict[object, Any] = {str: str, int: int, float: float, bool: bool, Count: Count}
 
 
 def check_settings(settings: Settings) -> None:
@@ -176,7 +240,12 @@ def check_settings(settings: Settings) -> None:
         if not isinstance(value, _ACCEPTED.get(FIELDS[name].type, tuple)):
             raise UserError(f"--{name} cannot be {value!r}: that is the wrong type.")
         if rules["choices"] and value != FIELDS[name].default:
-            require_choice(f"--{name}", value, rules["choices"])
+            for each in value if isinstance(value, tuple) else [value]:
+                require_choice(f"--{name}", each, rules["choices"])
+        if FIELDS[name].type == Count and isinstance(value, str):
+            if value != AUTO:
+                raise UserError(f"--{name} must be a whole number or {AUTO}, not {value!r}.")
+            continue
         if rules["least"] is not None and not rules["least"] <= value < math.inf:
             raise UserError(f"--{name} must be a number of at least {rules['least']}, not {value}.")
         if rules["most"] is not None and value > rules["most"]:
@@ -190,6 +259,6 @@ def from_python(name: str, value: Any) -> Any:
         return str(value)
     if wanted is float and isinstance(value, Real):
         return float(value)
-    if wanted is int and isinstance(value, Integral):
+    if wanted in (int, Count) and isinstance(value, Integral):
         return int(value)
     return tuple(value) if isinstance(value, list) else value

@@ -7,13 +7,13 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from amean_tf.console import say
 from amean_tf.errors import UserError
-from amean_tf.files import STAGING_PREFIX, staged
+from amean_tf.files import STAGING_PREFIX, only_writer, staged
 from amean_tf.runtime import import_tensorflow
 
 _CONNECT_SECONDS = 10
@@ -41,9 +41,11 @@ def fetch(downloads: Sequence[Download], folder: Path) -> None:
         return
     megabytes = sum(download.size for download in missing) / 1e6
     say(f"Downloading {len(missing)} files, about {megabytes:,.0f} MB, into {folder}")
-    folder.mkdir(parents=True, exist_ok=True)
     for done, download in enumerate(missing):
-        if fault := _download(download, folder):
+        with only_writer(folder):
+            # Another run may have fetched it while this one waited.
+            fault = "" if (folder / download.name).exists() else _download(download, folder)
+        if fault:
             wanted = [f"{each.name} from {each.url}" for each in missing[done:]]
             raise UserError(
                 "\n  ".join([f"{download.name} {fault}. Put these files in {folder}:", *wanted])
@@ -108,5 +110,12 @@ def unpack(archive: Path, folder: Path) -> None:
         if entry.is_absolute() or ".." in entry.parts:
             raise UserError(f"{archive} is refused: its entry '{name}' points outside it.")
     say(f"Unpacking {archive.name}")
-    with staged(folder) as draft:
-        shutil.unpack_archive(archive, draft, **options)  # type: ignore[arg-type]
+    make_once(folder, lambda draft: shutil.unpack_archive(archive, draft, **options))  # type: ignore[arg-type]
+
+
+def make_once(folder: Path, make: Callable[[Path], None]) -> None:
+    """A second run must not replace the folder while the first reads it."""
+    with only_writer(folder.parent):
+        if not folder.exists():
+            with staged(folder) as draft:
+                make(draft)

@@ -3,15 +3,23 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from amean_tf.config import FIELDS, Config, Paths
+from amean_tf.config import FIELDS, Config, Count, Paths
 from amean_tf.errors import UserError
 
+
+class _CountParser(flags.ArgumentParser):
+    def parse(self, argument: str) -> Count:
+        return int(argument) if argument.strip().lstrip("-").isdecimal() else argument
+
+
 _DEFINERS: dict[object, Any] = {
+    Count: partial(flags.DEFINE, _CountParser()),
     str: flags.DEFINE_string,
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
@@ -28,7 +36,8 @@ def setting_flags(names: Iterable[str] = FIELDS) -> flags.FlagValues:
         field = FIELDS[name]
         description = field.metadata["description"]
         if field.metadata["choices"]:
-            description += f" One of: {', '.join(field.metadata['choices'])}."
+            how_many = "One" if field.type is str else "Any"
+            description += f" {how_many} of: {', '.join(field.metadata['choices'])}."
         if field.default is not dataclasses.MISSING and field.default:
             description += f" Default: {field.default}."
         _DEFINERS[field.type](name, None, description, flag_values=values)
@@ -77,6 +86,6 @@ def flagfile_text(config: Config) -> str:
     for name, value in vars(config).items():
         if FIELDS[name].type == Paths:
             lines += [f"--{name}={path}" for path in value]
-        elif name != "run_dir" and value not in ("", ()):
+        elif name == "augmentations" or (name != "run_dir" and value not in ("", ())):
             lines.append(f"--{name}={','.join(value) if isinstance(value, tuple) else value}")
     return "\n".join(lines) + "\n"

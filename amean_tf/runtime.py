@@ -4,6 +4,8 @@ import importlib
 import os
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def import_tensorflow() -> None:
@@ -16,13 +18,20 @@ def import_tensorflow() -> None:
         # TensorFlow leaves oneDNN off without AVX-512, though it is faster there too.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # The banners come from C++ before its logging is set up, so no level silences them.
+    with silenced_stderr():
+        tensorflow = importlib.import_module("tensorflow")
+        tensorflow.config.list_physical_devices()
+    tensorflow.get_logger().setLevel("ERROR")
+
+
+@contextmanager
+def silenced_stderr() -> Iterator[None]:
+    """Also silences what C++ writes."""
     stderr = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        tensorflow = importlib.import_module("tensorflow")
-        tensorflow.config.list_physical_devices()
+        yield
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
-    tensorflow.get_logger().setLevel("ERROR")

@@ -33,11 +33,11 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def finished_run(tmp_path_factory):
-    """A short AMEAN run on the demo, trained far enough to tell classes apart."""
+    """A short run of the demo, trained far enough to tell classes apart."""
     from amean_tf.api import run
 
     folder = tmp_path_factory.mktemp("finished") / "run"
-    settings = {"steps": 60, "batch_size": 32, "meta_steps": 4, "learning_rate": 0.005}
+    settings = {"steps": 100, "batch_size": 32, "k": 4}
     return run({**settings, "run_dir": str(folder), "precision": "float32"})
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 from pathlib import Path
 
 import keras
@@ -10,19 +11,23 @@ from PIL import Image
 from scipy.special import log_softmax, softmax
 
 from amean_tf.backbones.loading import load_backbone
+from amean_tf.config import METHODS as METHOD_NAMES
 from amean_tf.data.arrays import from_arrays
 from amean_tf.data.image_set import Inputs
 from amean_tf.data.sampling import Sampler
 from amean_tf.data.task import prepare
+from amean_tf.job import run_job
 from amean_tf.methods import new_method
 from amean_tf.presets import resolve
+from amean_tf.training.feed import feed
+from amean_tf.training.loop import step_function
+from amean_tf.training.run_folder import with_plan
 from amean_tf.training.strategy import new_strategy
 
 ROOT = Path(__file__).parents[1]
 CLASSES = 3
 METHODS = {
-    "source_only": {"method": "source_only"},
-    "revgrad": {"method": "revgrad"},
+    **{name: {"method": name} for name in METHOD_NAMES if name != "amean"},
     "joint": {"method": "amean", "update": "joint"},
     "alternating": {"method": "amean", "update": "alternating"},
 }
@@ -49,8 +54,8 @@ def striped(name, count, brightness, seed):
     return from_arrays(name, images, labels)
 
 
-def small_inputs():
-    targets = [striped("dark", 30, 0, 1), striped("bright", 24, 120, 2)]
+def small_inputs(count=30):
+    targets = [striped("dark", count, 0, 1), striped("bright", count - 6, 120, 2)]
     return Inputs(striped("plain", 36, 60, 0), targets, targets)
 
 
@@ -60,9 +65,23 @@ def small_task(inputs=None):
 
 def small_sampler(config):
     data = small_task().training
-    sampler = Sampler(config, data)
-    sampler.set_clusters(np.arange(len(data.target)) % config.k)
-    return sampler
+    rows = np.arange(len(data.target))
+    return Sampler(config, data, rows % config.k, rows % CLASSES)
+
+
+def small_run(folder, inputs=None, **settings):
+    config = small_config(run_dir=str(folder), **settings)
+    return run_job(config, inputs or small_inputs(), time.monotonic())
+
+
+def stepper(method):
+    """Returns a function that takes the step of that number, on the small task."""
+    take_step, sampler = step_function(method), small_sampler(method.config)
+    return lambda step: take_step(step, next(feed(method.distribute_strategy, sampler, step)))
+
+
+def unaugmented(config):
+    return with_plan(config, {"augment": "none", "augmentations": []})
 
 
 def layers_of(model, kind):
@@ -73,7 +92,8 @@ def built_method(config, replicas=1, steady=False, optimizer=None):
     """`steady` turns dropout off and freezes batch norm, so that rows do not affect each other."""
     keras.utils.set_random_seed(0)
     with new_strategy(replicas).scope():
-        method = new_method(config, load_backbone(config).new_network(CLASSES))
+        config, backbone = unaugmented(config), load_backbone(config)
+        method = new_method(config, lambda: backbone.new_network(CLASSES, config))
         if steady:
             for layer in layers_of(method, keras.layers.Dropout):
                 layer.rate = 0.0

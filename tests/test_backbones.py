@@ -43,13 +43,13 @@ def test_finetune_trains_what_it_says_and_the_export_holds_the_backbone(
     before = extractor.get_weights()
     result = amean_tf.adapt(
         (SOURCE.images, SOURCE.labels), (TARGET.images, TARGET.labels), backbone=extractor,
-        finetune=finetune, steps=12, k=2, meta_steps=4, replicas=2, run_dir=tmp_path,
-        precision="float32",
+        finetune=finetune, method="amean", steps=12, k=2, meta_steps=4, augment="none",
+        replicas=2, run_dir=tmp_path, precision="float32",
     )  # fmt: skip
     np.testing.assert_equal(extractor.get_weights(), before)
 
-    start = result.backbone.new_network(3).weight_groups().get("pretrained", [])
-    end = result.model.layers[-1].network.weight_groups().get("pretrained", [])
+    start = result.backbone.new_network(3, small_config()).weight_groups().get("pretrained", [])
+    end = result.model.layers[-1].networks[0].weight_groups().get("pretrained", [])
     assert len(end) == trained
     assert all(
         (a.numpy() != b.numpy()).any() for a, b in zip(start, end, strict=True) if a.ndim > 1
@@ -57,6 +57,9 @@ def test_finetune_trains_what_it_says_and_the_export_holds_the_backbone(
     served = np.stack(list(Predictor(result.folder).probabilities(TARGET)))
     np.testing.assert_allclose(served, result.model(TARGET.images), atol=1e-5)
     assert 100 * np.mean(served.argmax(axis=1) == TARGET.labels) == result.scores["accuracy"]
+    result.export(tmp_path / "model.keras")
+    portable = keras.saving.load_model(tmp_path / "model.keras")
+    np.testing.assert_allclose(portable(TARGET.images), served, atol=1e-4)
 
 
 def test_the_cache_is_keyed_by_content_model_and_preprocessing(tmp_path, monkeypatch):
@@ -114,11 +117,12 @@ def test_hub_models_compute_the_same_wherever_they_are_cut(name, width, last_blo
         if "could not be downloaded" not in str(error):
             raise
         pytest.skip("needs the Hugging Face Hub")
-    networks = [backbone.new_network(3) for backbone in backbones]
+    networks = [backbone.new_network(3, small_config()) for backbone in backbones]
     for network in networks[1:]:
         groups = networks[0].weight_groups()["network"], network.weight_groups()["network"]
         for ours, theirs in zip(*groups, strict=True):
             theirs.assign(ours)
+    assert (networks[2].style_depth is None) == (name == "dinov2")
     assert networks[0].row_spec.shape[1:] == (width,)
     assert sum(np.prod(w.shape) for w in networks[1].weight_groups()["pretrained"]) == last_block
     images = np.array(SOURCE.images[:2])

@@ -236,7 +236,7 @@ def test_a_bad_download_leaves_nothing_and_says_what_to_put_where(
         server.files["data.bin"] = b"<!DOCTYPE html>Quota" if fault == "page" else b"other bytes"
     with pytest.raises(UserError, match=rf"{expected}.* in {tmp_path}/data:\n  data.bin from http"):
         fetch([download], tmp_path / "data")
-    assert not list((tmp_path / "data").iterdir())
+    assert {path.name for path in (tmp_path / "data").iterdir()} <= {".lock"}
 
 
 def test_a_wrong_file_put_there_by_hand_is_refused_and_kept(server, tmp_path):

@@ -9,6 +9,11 @@ from amean_tf.config import FIELDS
 from amean_tf.flagfiles import parse, setting_flags
 from amean_tf.presets import preset, resolve
 
+OWN_FLAGS = (
+    *("flagfile", "images", "output", "top_k", "format"),
+    *("methods", "sources", "seeds", "shard", "table", "rnt", "train"),
+)
+
 
 def launch(command, *arguments, cwd=None):
     script = [sys.executable, "-X", "importtime", ROOT / "launch" / f"{command}.py"]
@@ -20,7 +25,7 @@ def test_help_lists_our_flags_without_heavy_imports(command):
     done = launch(command, "--help")
     listed = {line.split()[0][2:] for line in done.stdout.splitlines() if line.startswith("  --")}
     assert done.returncode == 0 and "run_dir" in listed
-    assert listed <= {*FIELDS, "flagfile", "images", "output"}
+    assert listed <= {*FIELDS, *OWN_FLAGS}
     assert "numpy" not in done.stderr and "tensorflow" not in done.stderr
 
 
@@ -53,6 +58,14 @@ def test_the_demo_prints_a_bar_and_a_table_and_no_noise(tmp_path):
         (["run", "digit5"], "'digit5' is not a flag"),
         (["predict", "--images=x"], "--run_dir is required"),
         (["evaluate", "--run_dir=tests", "--eval_data=x"], "not a run folder"),
+        (["run", "--k=many"], "--k must be a whole number or auto"),
+        (["run", "--augmentations=wrap"], "Did you mean warp"),
+        (["run", "--backbone=resnet50", "--method=gta"], "cannot draw photos"),
+        (["run", "--image_size=5000"], "at most 2048"),
+        (["sweep", "--run_dir=x", "--methods=dan,jna"], "Did you mean jan"),
+        (["sweep", "--run_dir=x", "--shard=0/2"], "--shard must be I/N"),
+        (["sweep", "--run_dir=x", "--sources=chlak"], "Did you mean chalk"),
+        (["discover", "--target_data=x", "--run_dir=tests"], "holds other files"),
         (["rnu"], "Did you mean run?"),
     ],
 )
@@ -72,7 +85,7 @@ def test_a_mistake_gives_status_2_and_one_line(arguments, expected, amean, monke
     ],
 )
 def test_the_presets_are_table_4(name, table_4):
-    c = resolve({**preset(name), "k": 2})
+    c = resolve({**preset(name), "dataset": "digit5"})
     interval = (200_000 if name.startswith("backbone") else c.steps) // c.refits
     assert (
         c.batch_size,

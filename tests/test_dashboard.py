@@ -8,18 +8,16 @@ def test_tensorboard_holds_curves_galleries_hparams_and_the_projector(finished_r
     folder = finished_run.folder.tensorboard
     events = EventAccumulator(str(folder)).Reload()
     assert set(events.PluginTagToContent("scalars")) >= {
-        *(f"loss/{term}" for term in ("total", "cls", "st", "mt", "vat_source")),
-        *(f"schedule/{name}" for name in ("learning_rate", "reversal", "gamma")),
+        *(f"loss/{term}" for term in ("total", "cls", "pseudo", "source_only")),
+        "schedule/learning_rate",
         *(f"accuracy_by_domain/{name}" for name in ("paper", "photo", "fog", "sign")),
         *(f"cluster_sizes/{cluster}" for cluster in range(4)),
-        "discriminator/st_accuracy",
-        "discriminator/mt_accuracy",
-        "meta_learner/reconstruction",
+        "teacher/labelled",
     }
     assert len(events.PluginTagToContent("images")) == 4
     assert events.PluginTagToContent("hparams")
     last = events.Tensors("accuracy/equal_weight")[-1]
-    assert last.step == 60
+    assert last.step == 100
     assert np.isclose(tf.make_ndarray(last.tensor_proto), finished_run.scores["accuracy_ew"])
 
     assert "features.tsv" in (folder / "projector_config.pbtxt").read_text()

@@ -7,13 +7,11 @@ import tensorflow as tf
 from sklearn.metrics import normalized_mutual_info_score
 from support import built_method, small_config, small_task
 
-from amean_tf.data.sampling import Sampler
 from amean_tf.data.task import Labelled, TrainingData
 from amean_tf.discovery.inputs import SHARES, MetaInputs
 from amean_tf.discovery.matching import assign_with_reseeding, matching
-from amean_tf.discovery.meta_learner import MetaLearner
+from amean_tf.discovery.meta_learner import MetaLearner, fit_steps
 from amean_tf.losses import clustering
-from amean_tf.training.callbacks import Refits
 
 random = np.random.default_rng(0)
 
@@ -127,10 +125,4 @@ def test_an_empty_cluster_is_reseeded():
     ],
 )
 def test_refits_follow_table_4_and_stay_500_steps_apart(settings, expected):
-    config, fitted = small_config(**settings), []
-    learner = types.SimpleNamespace(fit=fitted.append, clusters=np.zeros(54, int))
-    refits = Refits(learner, Sampler(config, small_task().training), lambda *_: None)
-    refits.set_model(types.SimpleNamespace(config=config))
-    for step in range(0, config.steps, 100):
-        refits.on_train_batch_begin(step)
-    assert fitted == list(expected)
+    assert list(fit_steps(small_config(**settings))) == list(expected)

@@ -2,6 +2,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from support import small_config, unaugmented
 
 from amean_tf.networks.autoencoder import Autoencoder
 from amean_tf.networks.digits import Backbone1, Backbone2
@@ -13,7 +14,7 @@ def kernels(model):
 
 
 def test_backbone_1_is_table_2():
-    network = Backbone1(10, 28)
+    network = Backbone1(10, unaugmented(small_config(image_size=28)))
     assert kernels(network) == [(5, 5, 3, 64), (5, 5, 64, 50), (800, 100), (100, 100), (100, 10)]
     discriminator = network.new_discriminator(4)
     discriminator(list(network.example))
@@ -21,7 +22,7 @@ def test_backbone_1_is_table_2():
 
 
 def test_backbone_2_is_table_3_and_normalises_each_image():
-    network = Backbone2(10, 32)
+    network = Backbone2(10, unaugmented(small_config(backbone="2", image_size=32)))
     assert kernels(network) == [(3, 3, 3, 64), *[(3, 3, 64, 64)] * 8, (64, 10)]
     discriminator = network.new_discriminator(4)
     discriminator(list(network.example))

@@ -11,7 +11,8 @@ import amean_tf
 from amean_tf.data.image_set import Inputs
 from amean_tf.files import write_csv
 
-QUICK = {"steps": 40, "batch_size": 16, "image_size": 16, "meta_steps": 4, "learning_rate": 0.01}
+QUICK = {"steps": 40, "batch_size": 16, "image_size": 16, "learning_rate": 0.01}
+AMEAN = {**QUICK, "method": "amean", "meta_steps": 4, "augment": "none"}
 SOURCE, TARGET = striped("plain", 60, 60, 0), striped("field", 12, 60, 1)
 
 
@@ -53,9 +54,8 @@ def adapted(tmp_path_factory):
     source = SOURCE.images[..., 0] / 255, np.array([3, 10, 7])[SOURCE.labels]
     evaluation = {"field": (TARGET.images, np.array([3, 10, 7])[TARGET.labels])}
     folder = tmp_path_factory.mktemp("adapted") / "run"
-    return amean_tf.adapt(
-        source, TARGET.images, evaluation, run_dir=folder, k=np.int64(2), gamma=1, **QUICK
-    ), source
+    settings = {**AMEAN, "k": np.int64(2), "gamma": 1}
+    return amean_tf.adapt(source, TARGET.images, evaluation, run_dir=folder, **settings), source
 
 
 def test_adapt_returns_the_model_classes_clusters_and_scores(adapted):
@@ -70,7 +70,7 @@ def test_adapt_returns_the_model_classes_clusters_and_scores(adapted):
 def test_clusters_follow_the_order_of_the_images_given(adapted):
     result, source = adapted
     forwards = result.clusters
-    same = {"run_dir": result.folder.path, "k": 2, "gamma": 1.0, **QUICK}
+    same = {"run_dir": result.folder.path, "k": 2, "gamma": 1.0, **AMEAN}
     np.testing.assert_array_equal(
         amean_tf.adapt(source, TARGET.images[::-1], **same).clusters, forwards[::-1]
     )
@@ -89,18 +89,19 @@ def test_init_from_starts_at_the_earlier_model(adapted, tmp_path):
         amean_tf.adapt(source, TARGET.images, init_from=earlier.folder.path, backbone=2)
 
 
-@pytest.mark.parametrize("count", [1, 3])
-def test_two_classes_one_with_a_single_image_and_a_target_smaller_than_k(count, tmp_path, capsys):
+@pytest.mark.parametrize(("count", "method"), [(1, "amean"), (3, "amean"), (1, "amean_plus")])
+def test_two_classes_one_with_a_single_image_and_a_target_smaller_than_k(
+    count, method, tmp_path, capsys
+):
     source = SOURCE.images[:4], ["many", "many", "many", "one"]
-    result = amean_tf.adapt(
-        source, TARGET.images[:count], run_dir=tmp_path, **{**QUICK, "steps": 2}
-    )
+    settings = {**QUICK, "steps": 2, "method": method, "k": 4, "meta_steps": 4}
+    result = amean_tf.adapt(source, TARGET.images[:count], run_dir=tmp_path, **settings)
     assert f"Lowered k from 4 to {count}" in capsys.readouterr().out
     assert sorted(result.clusters) == list(range(count)) and result.class_names == ["many", "one"]
 
 
 @pytest.mark.parametrize(
-    ("settings", "expected"), [({"step": 3}, "Did you mean steps"), ({"k": "2"}, "wrong type")]
+    ("settings", "expected"), [({"step": 3}, "Did you mean steps"), ({"k": 2.5}, "wrong type")]
 )
 def test_python_settings_are_checked(settings, expected):
     with pytest.raises(amean_tf.UserError, match=expected):

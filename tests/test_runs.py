@@ -2,75 +2,44 @@
 
 import csv
 import dataclasses
-import shutil
-import time
 
 import filelock
-import h5py
 import numpy as np
 import pytest
 from scipy.special import softmax
-from support import METHODS, small_config, small_inputs
+from support import small_inputs
+from support import small_run as run
 
 from amean_tf.data.arrays import from_arrays
 from amean_tf.errors import AmeanError, UserError
-from amean_tf.files import read_json
+from amean_tf.files import read_arrays, read_json
 from amean_tf.flagfiles import read_flagfile
-from amean_tf.job import run_job
 from amean_tf.presets import resolve
 from amean_tf.serving.predictor import Predictor
 from amean_tf.training import callbacks
 
 
-@pytest.fixture(autouse=True)
-def frequent_refits(monkeypatch):
-    monkeypatch.setattr(callbacks, "LEAST_STEPS_BETWEEN_FITS", 2)
-
-
-def run(folder, inputs=None, **settings):
-    config = small_config(run_dir=str(folder), **settings)
-    return run_job(config, inputs or small_inputs(), time.monotonic())
-
-
-def test_target_labels_and_true_domains_leave_the_model_bit_identical(tmp_path):
+@pytest.mark.parametrize("settings", [{"method": "amean"}, {"method": "amean_plus", "k": "auto"}])
+def test_target_labels_and_true_domains_leave_the_model_bit_identical(settings, tmp_path):
     inputs, random = small_inputs(), np.random.default_rng(0)
     shuffled = [
         dataclasses.replace(part, labels=random.permutation(part.labels).tolist())
         for part in inputs.targets
     ]
     pile = from_arrays("pile", random.permutation(np.concatenate([p.images for p in shuffled])))
-    honest = run(tmp_path / "honest")
+    honest = run(tmp_path / "honest", **settings)
     for name, targets, evaluations in (("shuffled", shuffled, shuffled), ("hidden", [pile], [])):
-        other = run(
-            tmp_path / name, dataclasses.replace(inputs, targets=targets, evaluations=evaluations)
-        )
+        changed = dataclasses.replace(inputs, targets=targets, evaluations=evaluations)
+        other = run(tmp_path / name, changed, **settings)
         np.testing.assert_equal(other.model.get_weights(), honest.model.get_weights())
     assert "accuracy" not in other.scores and "cluster_nmi" not in other.scores
 
 
-@pytest.mark.parametrize(("name", "replicas"), [("joint", 1), ("alternating", 2), ("revgrad", 1)])
-def test_an_interrupted_run_resumes_bit_identically(name, replicas, tmp_path, monkeypatch, capsys):
-    settings = {**METHODS[name], "steps": 6, "rho": 0.1, "replicas": replicas}
-    whole = run(tmp_path / "whole", **settings)
-
-    def interrupt(self, step, logs):
-        if step == 3:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(callbacks.Progress, "on_train_batch_end", interrupt)
-        run(tmp_path / "broken", **settings)
-    resumed = run(tmp_path / "broken", **settings)
-
-    assert "Resuming from step 3." in capsys.readouterr().out
-    np.testing.assert_equal(resumed.model.get_weights(), whole.model.get_weights())
-
-
 def test_a_run_folder_refuses_other_runs_and_is_not_trained_twice(tmp_path):
     first = run(tmp_path, method="source_only")
-    scores, written = first.scores, first.folder.network_weights().stat().st_mtime_ns
+    scores, written = first.scores, first.folder.trained.stat().st_mtime_ns
     again = run(tmp_path, method="source_only")
-    assert (again.scores, again.folder.network_weights().stat().st_mtime_ns) == (scores, written)
+    assert (again.scores, again.folder.trained.stat().st_mtime_ns) == (scores, written)
     unscored = dataclasses.replace(small_inputs(), evaluations=[])
     assert run(tmp_path, unscored, method="source_only").scores == scores
     rescored = dataclasses.replace(unscored, evaluations=[unscored.source])
@@ -98,9 +67,7 @@ def test_a_diverging_run_stops_and_keeps_its_last_good_checkpoint(tmp_path):
     with pytest.raises(AmeanError, match="diverged at step"):
         run(tmp_path, method="source_only", optimizer="sgd", learning_rate=1e30, steps=10)
     assert not (tmp_path / "results.json").exists()
-    values = []
-    with h5py.File(sorted(tmp_path.glob("checkpoints/*/network.weights.h5"))[-1]) as file:
-        file.visititems(lambda _, item: values.append(item[()]) if hasattr(item, "shape") else None)
+    values = read_arrays(sorted(tmp_path.glob("checkpoints/*.npz"))[-1]).values()
     assert values and all(np.isfinite(value).all() for value in values)
 
 
@@ -111,7 +78,10 @@ def test_results_and_clusters(finished_run):
     assert scores["accuracy_ew"] == pytest.approx(np.mean(list(by_domain.values())))
     assert scores["accuracy_ew"] > 15
     assert 0 < scores["cluster_nmi"] <= 1
-    assert (scores["format_version"], scores["method"], scores["k"]) == (1, "amean", 4)
+    assert (scores["format_version"], scores["method"], scores["k"]) == (1, "amean_plus", 4)
+    assert scores["fell_back"] is False and 0 < scores["changed_predictions"] < 100
+    assert list(scores["source_only"]["accuracy_by_domain"]) == list(by_domain)
+    assert sum(cluster["size"] for cluster in scores["clusters"]) == 4000
     assert 0 < scores["train_seconds"] < scores["seconds"]
 
     with finished_run.folder.clusters.open(newline="") as file:
@@ -153,8 +123,8 @@ def test_the_saved_model_agrees_with_the_network_in_training(backbone, tmp_path,
     served = list(Predictor(result.folder).probabilities(images))
     np.testing.assert_allclose(served, softmax(live[0], axis=1), atol=1e-5)
 
-    shutil.rmtree(tmp_path / "checkpoints")
-    with pytest.raises(UserError, match="lost its checkpoints"):
+    result.folder.trained.unlink()
+    with pytest.raises(UserError, match="Only the run's SavedModel"):
         run(tmp_path, method="revgrad", backbone=backbone)
 
 

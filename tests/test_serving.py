@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -11,21 +12,25 @@ from support import encoded, read_rows, write_folder
 from amean_tf.data.catalogue import demo
 from amean_tf.data.decoding import decode
 from amean_tf.data.resizing import resize, resized
+from amean_tf.files import read_arrays, write_arrays
 from amean_tf.serving.encoded import decode_upright
 from amean_tf.serving.inference import stored_network
+from amean_tf.training.run_folder import RunFolder
 
 STANDALONE = """
 import sys
-sys.modules["amean_tf"] = sys.modules["keras"] = None
-import numpy as np, tensorflow as tf
+sys.modules["amean_tf"] = None
+import keras, numpy as np, tensorflow as tf
 model, given = tf.saved_model.load("model"), np.load("given.npz")
+serve = model.signatures["serving_default"]
 files = [tf.io.encode_png(image) for image in given["images"]]
 np.savez(
     "answers.npz",
+    from_keras=keras.saving.load_model("model.keras")(given["images"]),
     from_bytes=model.signatures["serve_bytes"](images=tf.stack(files))["probabilities"],
     **{
         name: value.numpy().astype(str if name == "label" else float)
-        for name, value in model.signatures["serving_default"](images=given["images"]).items()
+        for name, value in serve(images=given["images"]).items()
     },
 )
 """
@@ -43,6 +48,7 @@ def test_the_export_agrees_with_the_trained_model_without_this_package(
     assert amean(*arguments)[0] == 0
     status, _, error = amean(*arguments)
     assert status == 2 and "not empty" in error
+    assert amean(*arguments[:2], f"--output={tmp_path}/model.keras")[0] == 0
 
     images = tf.cast(tf.image.resize(signs.images[:50], (45, 37)), tf.uint8).numpy()
     np.savez(tmp_path / "given.npz", images=images)
@@ -53,6 +59,7 @@ def test_the_export_agrees_with_the_trained_model_without_this_package(
     answers = np.load(tmp_path / "answers.npz")
     np.testing.assert_allclose(answers["probabilities"], expected, atol=1e-5)
     np.testing.assert_allclose(answers["from_bytes"], expected, atol=1e-5)
+    np.testing.assert_allclose(answers["from_keras"], expected, atol=1e-4)
     assert answers["label"].tolist() == [str(digit) for digit in expected.argmax(axis=1)]
     assert len(set(answers["label"])) > 1
 
@@ -70,7 +77,48 @@ def test_predict_and_evaluate_agree_with_the_run(finished_run, signs, amean, tmp
 
     status, output, _ = amean("evaluate", run, f"--eval_data={folder}", f"--output={tmp_path}/s")
     assert status == 0 and f"{expected:.1f}%" in output
-    assert json.loads((tmp_path / "s").read_text())["accuracy_by_domain"] == {"signs": expected}
+    scores = json.loads((tmp_path / "s").read_text())
+    assert scores["accuracy_by_domain"] == {"signs": expected}
+    baseline = finished_run.scores["source_only"]["accuracy_by_domain"]["sign"]
+    assert scores["source_only"]["accuracy"] == baseline
+    assert scores["accuracy_interval"][0] < expected <= scores["accuracy_interval"][1]
+
+    assert (
+        amean("predict", run, f"--images={folder}/3", f"--output={tmp_path}/t", "--top_k=99")[0]
+        == 0
+    )
+    top = read_rows(tmp_path / "t")[0]
+    confidences = [float(value) for name, value in top.items() if name.startswith("confidence")]
+    assert sorted(v for name, v in top.items() if name.startswith("label")) == list("0123456789")
+    assert confidences == sorted(confidences, reverse=True)
+    assert sum(confidences) == pytest.approx(1, abs=1e-3)
+
+
+def test_litert_agrees_with_the_trained_model(finished_run, signs, amean, tmp_path):
+    arguments = "export", f"--run_dir={finished_run.folder.path}", f"--output={tmp_path}/m.tflite"
+    assert amean(*arguments)[0] == 0
+    assert json.loads((tmp_path / "m.tflite.labels.json").read_text()) == list(range(10))
+    interpreter = tf.lite.Interpreter(str(tmp_path / "m.tflite"))
+    interpreter.allocate_tensors()
+    image = np.array(signs.images[7:8])
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], image)
+    interpreter.invoke()
+    answer = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+    np.testing.assert_allclose(answer, finished_run.model(image), atol=1e-4)
+    assert "exists already" in amean(*arguments)[2]
+    assert "ends in .keras" in amean(*arguments, "--format=keras")[2]
+
+
+@pytest.mark.parametrize("name", ["model", "model.keras", "model.tflite"])
+def test_an_export_that_differs_from_the_trained_model_is_not_written(
+    name, finished_run, amean, tmp_path
+):
+    folder = RunFolder(shutil.copytree(finished_run.folder.path, tmp_path / "run"))
+    check = read_arrays(folder.check)
+    write_arrays(folder.check, {**check, "probabilities": check["probabilities"] + 0.02})
+    status, _, error = amean("export", f"--run_dir={folder.path}", f"--output={tmp_path}/{name}")
+    assert status == 1 and "differs from the trained model" in error
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
 def test_resizing_twice_changes_nothing():

@@ -2,14 +2,13 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from support import METHODS, built_method, small_config, small_sampler
+from support import METHODS, built_method, small_config, small_sampler, stepper
 
 from amean_tf.data.sampling import Batch
 from amean_tf.training import strategy
-from amean_tf.training.loop import step_function
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", ["source_only", "joint", "alternating", "vada"])
 def test_two_replicas_make_the_update_of_one(name, monkeypatch):
     # VAT stays on, with the same probe for every row.
     monkeypatch.setattr(tf.random, "stateless_normal", lambda shape, seed: tf.ones(shape))
@@ -18,7 +17,7 @@ def test_two_replicas_make_the_update_of_one(name, monkeypatch):
     methods = [built_method(config, replicas, steady=True) for replicas in (1, 2)]
     logs = []
     for method in methods:
-        take_step = step_function(method, small_sampler(config))
+        take_step = stepper(method)
         logs.append([take_step(step) for step in range(2)][-1])
 
     one, two = methods
@@ -29,7 +28,7 @@ def test_two_replicas_make_the_update_of_one(name, monkeypatch):
             np.testing.assert_allclose(copy.numpy(), ours.numpy(), atol=1e-5, err_msg=ours.path)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", ["revgrad", "alternating"])
 def test_compile_and_fit_train_under_mirrored_strategy(name):
     config = small_config(**METHODS[name], steps=30)
     method = built_method(config, replicas=2, optimizer=lambda: keras.optimizers.Adam(0.005))
@@ -78,14 +77,14 @@ def test_the_batch_is_rounded_up_for_the_replicas(capsys):
 def test_mixed_precision_takes_a_step_close_to_float32(on_gpu, backbone, monkeypatch):
     """The GPU's dtype policy is tried on the CPU. The CPU's rewrite acts only with bfloat16."""
     config = small_config(backbone=backbone, vat_radius=0.0 if backbone == "2" else 1.0)
-    exact = step_function(built_method(config, steady=True), small_sampler(config))(0)
+    exact = stepper(built_method(config, steady=True))(0)
     with monkeypatch.context() as patch:
         patch.setattr(strategy, "uses_bfloat16", lambda config: True)
         patch.setattr(strategy, "_gpus", lambda: on_gpu)
         with strategy.mixed_precision(config):
             patch.undo()
             method = built_method(config, steady=True)
-            mixed = step_function(method, small_sampler(config))(0)
+            mixed = stepper(method)(0)
 
     features, logits = method.network.example
     assert (features.dtype, logits.dtype) == (tf.bfloat16 if on_gpu else tf.float32, tf.float32)

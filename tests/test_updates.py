@@ -13,12 +13,12 @@ from support import (
     np_entropy,
     small_config,
     small_sampler,
+    stepper,
 )
 
 from amean_tf.data.sampling import Batch
 from amean_tf.losses.adversarial import confusion_loss, domain_loss
 from amean_tf.losses.classification import cross_entropy, entropy
-from amean_tf.training.loop import step_function
 
 WEIGHTS = {"lambda_st": 0.7, "lambda_swapped": 0.2, "gamma": 0.4, "beta": 0.3, "vat_radius": 0.0}
 HALFWAY_REVERSAL = 2 / (1 + np.exp(-5)) - 1
@@ -67,7 +67,7 @@ def test_each_part_descends_its_own_loss_and_no_other(name, backbone):
         for weight in part.trainable_weights
     ]
 
-    step_function(method, sampler)(0)
+    stepper(method)(0)
 
     assert len(expected) == len(method.trainable_weights)
     for weight, value in expected:
@@ -86,7 +86,7 @@ def test_logged_terms_match_numpy(name):
         "mt": np_cross_entropy(on_target.cluster, batch.clusters),
     }
 
-    logs = step_function(method, sampler)(0)
+    logs = stepper(method)(0)
 
     assert logs["loss/vat_source"] > 0 and logs["loss/vat_target"] > 0
     shared = terms["cls"] + 0.3 * terms["ent"] + logs["loss/vat_source"]

@@ -22,9 +22,11 @@ CROP = 227
 _MEAN_RGB = (122.679, 116.669, 104.007)
 
 
-class ResponseNorm(layers.Layer):
-    def call(self, maps: tf.Tensor) -> tf.Tensor:
-        return tf.nn.local_response_normalization(maps, 2, bias=1.0, alpha=2e-5, beta=0.75)
+def _response_norm(maps: tf.Tensor) -> tf.Tensor:
+    """Over five neighbouring channels, in Keras's own operations so that it can be saved."""
+    squares = keras.ops.pad(keras.ops.square(maps), ((0, 0), (0, 0), (0, 0), (2, 2)))
+    nearby = sum(squares[:, :, :, shift : shift + maps.shape[-1]] for shift in range(5))
+    return maps * keras.ops.power(nearby * 2e-5 + 1, -0.75)
 
 
 def load_alexnet(side: int) -> Pretrained:
@@ -59,8 +61,8 @@ def convert(caffe: Mapping[str, Sequence[np.ndarray]]) -> Pretrained:
     kernel, bias = caffe["conv1"]
     # Caffe reads BGR. Reversing the kernel's input channels does the same for RGB.
     x = apply(layers.Conv2D(len(bias), 11, 4, activation="relu"), images, kernel[:, :, ::-1], bias)
-    x = layers.MaxPooling2D(3, 2)(ResponseNorm()(x))
-    x = layers.MaxPooling2D(3, 2)(ResponseNorm()(convolution("conv2", x)))
+    x = layers.MaxPooling2D(3, 2)(_response_norm(x))
+    x = layers.MaxPooling2D(3, 2)(_response_norm(convolution("conv2", x)))
     for name in ("conv3", "conv4", "conv5"):
         x = convolution(name, x)
     x = layers.Flatten()(layers.MaxPooling2D(3, 2)(x))

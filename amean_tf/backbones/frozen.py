@@ -17,6 +17,7 @@ from amean_tf.backbones.pretrained import Stages
 from amean_tf.console import progress_bar
 from amean_tf.data.image_set import Images
 from amean_tf.data.resizing import resized_batches
+from amean_tf.data.rows import collect
 from amean_tf.data.task import Encoded
 from amean_tf.errors import AmeanError
 from amean_tf.files import cache_folder
@@ -39,12 +40,13 @@ class FrozenBackbone(Backbone):
     frozen: keras.Model
 
     def __init__(
-        self, side: int, frozen: keras.Model, trained: Stages, fingerprint: str, answer: bytes
+        self, side: int, frozen: keras.Model, trained: Stages, fingerprint: str, answer: np.ndarray
     ) -> None:
         """`answer` is the whole network's output for fixed images, and part of the cache's key."""
         self.frozen = frozen
-        self._answer = answer
-        shape = frozen(np.zeros((2, side, side, 3), np.uint8), training=False).shape[1:]
+        self._answer = answer.tobytes()
+        blank = np.zeros((2, side, side, 3), np.uint8)
+        shape = (frozen(blank, training=False) if trained else answer).shape[1:]
         # Maps are large, so they are kept in half precision.
         self._spec = tf.TensorSpec((None, *shape), tf.float32 if len(shape) == 1 else tf.float16)
         super().__init__(side, partial(PhotoNetwork, self._spec, trained), fingerprint)
@@ -52,7 +54,6 @@ class FrozenBackbone(Backbone):
     def encode(self, images: Images) -> Encoded:
         keys = [content_key(image) for image in images]
         dtype = self._spec.dtype.as_numpy_dtype
-        rows = np.empty((len(keys), *self._spec.shape[1:]), dtype)
         try:
             # SQLite keeps the cache whole through a kill, and lets two runs share it.
             with closing(sqlite3.connect(self._cache, timeout=600)) as cache:
@@ -61,9 +62,9 @@ class FrozenBackbone(Backbone):
                     "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, row BLOB)"
                 )
                 self._add_missing(cache, dict(zip(keys, images, strict=True)))
-                for row, key in zip(rows, keys, strict=True):
-                    (stored,) = cache.execute("SELECT row FROM features WHERE key = ?", [key])
-                    row[...] = np.frombuffer(stored[0], dtype).reshape(row.shape)
+                query, shape = "SELECT row FROM features WHERE key = ?", (1, *self._spec.shape[1:])
+                stored = (cache.execute(query, [key]).fetchone()[0] for key in keys)
+                rows = collect((np.frombuffer(b, dtype).reshape(shape) for b in stored), len(keys))
         except sqlite3.DatabaseError as error:
             raise AmeanError(
                 f"The feature cache {self._cache} failed: {error}. It is safe to delete."

@@ -20,8 +20,7 @@ from amean_tf.networks.photos import CentralCrop, PhotoNetwork
 def load_backbone(config: Config, extractor: keras.Model | None = None) -> Backbone:
     side = config.image_size
     if config.backbone in DIGIT_BACKBONES:
-        network = Backbone1 if config.backbone == "1" else Backbone2
-        return Backbone(side, partial(network, side=side))
+        return Backbone(side, Backbone1 if config.backbone == "1" else Backbone2)
 
     pretrained = _pretrained(config, extractor)
     frozen, trained = pretrained.split(config.finetune)
@@ -36,9 +35,10 @@ def load_backbone(config: Config, extractor: keras.Model | None = None) -> Backb
     # Rounded, so that a run can resume on another machine.
     fingerprint = f"{weights.hexdigest()[:16]}-{np.abs(answer).mean():.3g}"
     if config.finetune == "all":
-        new_network = partial(PhotoNetwork, pixel_spec(side), trained, crop=pretrained.crop)
+        cut = {"crop": pretrained.crop, "early": len(pretrained.early)}
+        new_network = partial(PhotoNetwork, pixel_spec(side), trained, **cut)
         return Backbone(side, new_network, fingerprint)
-    return FrozenBackbone(side, Stack(crop, *frozen), trained, fingerprint, answer.tobytes())
+    return FrozenBackbone(side, Stack(crop, *frozen), trained, fingerprint, answer)
 
 
 def _pretrained(config: Config, extractor: keras.Model | None) -> Pretrained:

@@ -15,7 +15,9 @@ COMMANDS = {
     "run": "Train a classifier from a labelled source and an unlabelled blend of targets.",
     "predict": "Classify images with a finished run, into a CSV file.",
     "evaluate": "Score a finished run on labelled images.",
-    "export": "Write a finished run's model somewhere else.",
+    "export": "Write a finished run's model as a SavedModel, a .keras file or for LiteRT.",
+    "discover": "Find the hidden domains in a pile of images, with no source and no classifier.",
+    "sweep": "Run many methods, sources, seeds and settings, and tabulate the scores.",
 }
 _HELP = {"-h", "-help", "--help"}
 
@@ -53,7 +55,10 @@ def _run_command(command: str, arguments: Sequence[str]) -> None:
     for name in module.REQUIRED:
         if not given.get(name):
             raise UserError(f"--{name} is required. {values[name].help}")
-    module.execute(given)
+    from amean_tf.files import explaining_a_full_disk
+
+    with explaining_a_full_disk():
+        module.execute(given)
 
 
 def _flag_help(values: flags.FlagValues) -> str:

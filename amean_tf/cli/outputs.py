@@ -10,7 +10,7 @@ from amean_tf.training.run_folder import RunFolder
 
 def output_file(given: str, inputs: Any, folder: RunFolder) -> Path:
     output = Path(given).expanduser()
-    precious = [*parts_of(inputs), folder.flags, folder.data, folder.results, folder.clusters]
+    precious = [*parts_of(inputs), *(p for p in vars(folder).values() if isinstance(p, Path))]
     if output.resolve() in {Path(path).expanduser().resolve() for path in precious}:
         raise UserError(f"--output={given} would overwrite an input or the run. Name a new file.")
     if output.exists() and not output.is_file():

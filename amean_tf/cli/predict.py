@@ -15,10 +15,15 @@ def define_flags() -> flags.FlagValues:
         "images": "A folder, an image, a list, a CSV or an .npz; several go between commas.",
         "output": "The CSV file to write. Default: predictions.csv.",
     }
-    return command_flags(described, READER_SETTINGS)
+    values = command_flags(described, READER_SETTINGS)
+    description = "How many classes to give for each image, the likeliest first. Default: 1."
+    flags.DEFINE_integer("top_k", None, description, lower_bound=1, flag_values=values)
+    return values
 
 
 def execute(given: Settings) -> None:
+    import numpy as np
+
     from amean_tf.cli.outputs import output_file
     from amean_tf.data.readers import read_all
     from amean_tf.data.survey import readable
@@ -35,10 +40,18 @@ def execute(given: Settings) -> None:
     from amean_tf.serving.predictor import Predictor
 
     predictor = Predictor(folder)
+    top = min(given.get("top_k", 1), len(predictor.class_names))
+
+    def likeliest(row: np.ndarray) -> list[object]:
+        ranked = np.argsort(-row, kind="stable")[:top]
+        return [cell for c in ranked for cell in (predictor.class_names[c], f"{row[c]:.4f}")]
+
+    ranks = ["", *(f"_{rank}" for rank in range(2, top + 1))]
+    header = ["path", *(f"{column}{rank}" for rank in ranks for column in ("label", "confidence"))]
     rows = (
-        (item, predictor.class_names[row.argmax()], f"{row.max():.4f}")
+        [item, *likeliest(row)]
         for part, _ in checked
         for item, row in zip(part.items, predictor.probabilities(part), strict=True)
     )
-    write_csv(output, ("path", "label", "confidence"), rows)
+    write_csv(output, header, rows)
     print(f"Wrote {sum(len(part) for part, _ in checked):,} predictions to {output}")

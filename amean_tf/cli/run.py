@@ -17,14 +17,21 @@ def execute(given: Settings) -> None:
     from amean_tf.evaluation.summary import score_table, table
 
     result = run(given)
+    if not result.is_chief:
+        print("This worker has finished. The chief has written the outputs.")
+        return
     scores, folder = result.scores, result.folder
     minutes, seconds = divmod(round(scores["seconds"]), 60)
     print(f"\n{scores['method']} after {scores['steps']:,} steps ({minutes} min {seconds} s)")
     print(score_table(scores))
+    if scores.get("fell_back"):
+        print(scores["notice"])
     outputs = [
+        ("Report", folder.report),
         ("Scores", folder.results),
         ("Model", folder.saved_model),
         ("Clusters", folder.clusters),
+        ("Sample to label", folder.to_label),
     ]
     rows = [(name, str(path)) for name, path in outputs if path.exists()]
     print("\nOutputs")

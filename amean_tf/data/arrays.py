@@ -13,6 +13,7 @@ from PIL import Image
 from amean_tf.data.decoding import as_shown
 from amean_tf.data.image_set import Images, ImageSet, Label, numbered
 from amean_tf.errors import UserError
+from amean_tf.limits import MAX_NPZ_BYTES, MAX_PIXELS
 
 
 def is_one_image(shape: Sequence[int | None]) -> bool:
@@ -36,6 +37,8 @@ def to_rgb_bytes(name: str, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
                 f"{name} has shape {batch.shape} and type {batch.dtype}. Images must be numbers "
                 "of shape (N, height, width) or (N, height, width, 1 or 3)."
             )
+        if batch.shape[1] * batch.shape[2] > MAX_PIXELS:
+            raise UserError(f"{name} has images over the limit of {MAX_PIXELS:,} pixels.")
     if len({batch.dtype.kind == "f" for batch in batches}) > 1:
         raise UserError(f"{name} mixes whole numbers and floats. Give all its images one type.")
     if any(batch.dtype != np.uint8 for batch in batches):
@@ -99,14 +102,20 @@ def from_arrays(name: str, images: Any, labels: ArrayLike | None = None) -> Imag
 
 def read_npz(path: Path) -> ImageSet:
     try:
-        with zipfile.ZipFile(path), np.load(path, allow_pickle=False) as archive:
+        with zipfile.ZipFile(path) as zipped, np.load(path, allow_pickle=False) as archive:
             found = archive.files
-            arrays = {key: archive[key] for key in ("images", "labels") if key in found}
+            fits = sum(entry.file_size for entry in zipped.infolist()) <= MAX_NPZ_BYTES
+            arrays = {key: archive[key] for key in ("images", "labels") if key in found and fits}
     except (ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(
             f"{path} cannot be read: {error}. Save plain arrays with numpy.savez; "
             "pickled objects are refused."
         ) from None
+    if not fits:
+        raise UserError(
+            f"{path} unpacks to more than the limit of {MAX_NPZ_BYTES / 2**30:g} GiB. "
+            "Save its images as files, which are read from disk as they are needed."
+        )
     if "images" not in arrays:
         raise UserError(
             f"{path} holds {', '.join(found)}. Name the arrays 'images' and, if any, 'labels'."

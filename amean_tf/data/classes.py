@@ -7,6 +7,7 @@ import numpy as np
 
 from amean_tf.data.image_set import ImageSet, Inputs, Label
 from amean_tf.errors import UserError, listing, near_matches
+from amean_tf.limits import MAX_CLASSES
 
 
 def class_names_of(inputs: Inputs) -> list[Label]:
@@ -20,6 +21,11 @@ def class_names_of(inputs: Inputs) -> list[Label]:
     names = set(source.require_labels())
     if len(names) < 2:
         raise UserError(f"{source.name} has only one class, '{names.pop()}'. It needs two or more.")
+    if len(names) > MAX_CLASSES:
+        raise UserError(
+            f"{source.name} has {len(names):,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Check that its labels are classes, and not a name for each image."
+        )
     return sorted(names.union(inputs.known_classes), key=reading_order)
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from amean_tf.errors import UserError
+from amean_tf.limits import MAX_PIXELS
 
-MAX_PIXELS = 120_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM", "AVIF")
 # The last few cannot be decoded. They are listed so that they are reported, not passed over.
 SUFFIX_PATTERN = r"\.(?i:jpe?g|jpe|jfif|png|bmp|webp|tiff?|gif|p[pg]m|avif|hei[cf]|dng)"
@@ -29,6 +29,15 @@ def has_image_suffix(name: str) -> bool:
 def decode(path: Path) -> np.ndarray:
     with _opened(path) as file:
         return as_shown(file)
+
+
+def thumbnail(image: Path | np.ndarray, side: int) -> np.ndarray:
+    """A square to show, never to train on. A JPEG is decoded at a fraction of its size."""
+    if isinstance(image, Path):
+        with _opened(image) as file:
+            file.draft(None, (side, side))
+            image = as_shown(file)
+    return np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BILINEAR))
 
 
 def checked_size(path: Path) -> tuple[int, int]:

@@ -55,6 +55,12 @@ class Inputs:
     """A benchmark's classes, of which its source may lack some."""
 
 
+def joined(name: str, parts: Sequence[ImageSet]) -> ImageSet:
+    """One pile, without labels."""
+    items = [item for part in parts for item in part.items]
+    return ImageSet(name, items, [image for part in parts for image in part.images])
+
+
 def numbered(name: str, count: int) -> list[str]:
     """Names the rows of an array."""
     return [f"{name}[{row}]" for row in range(count)]

@@ -11,6 +11,7 @@ from amean_tf.data.decoding import SUFFIX_PATTERN
 from amean_tf.data.folders import composed
 from amean_tf.data.image_set import ImageSet
 from amean_tf.errors import UserError
+from amean_tf.limits import MAX_LIST_BYTES, MAX_LIST_LINES
 
 PATH_COLUMNS = ("path", "filepath", "imagepath", "file", "filename", "imagename", "image", "item")
 LABEL_COLUMNS = ("label", "labels", "class", "classname", "category")
@@ -55,8 +56,12 @@ def read_list(file: Path, root: str = "", replace_prefix: str = "") -> ImageSet:
 
 
 def parse_entries(file: Path) -> list[Entry]:
+    if file.stat().st_size > MAX_LIST_BYTES:
+        raise UserError(f"{file} is over the limit of {MAX_LIST_BYTES / 2**30:g} GiB for a list.")
     try:
         text = file.read_text(encoding="utf-8-sig")
+        if text.count("\n") > MAX_LIST_LINES:
+            raise UserError(f"{file} is over the limit of {MAX_LIST_LINES:,} lines. Use a sample.")
         entries = _table_entries(file, text)
     except (UnicodeDecodeError, csv.Error):
         raise UserError(f"{file} is not a UTF-8 text list. Save it as 'CSV UTF-8'.") from None

@@ -9,8 +9,6 @@ from amean_tf.data.image_set import Inputs
 from amean_tf.data.readers import location, parts_of, read, read_all
 from amean_tf.errors import UserError
 
-DEFAULT_K = 4
-
 
 def load_own_data(
     source: Any, target: Any, evaluation: Any, settings: Settings
@@ -30,7 +28,6 @@ def load_own_data(
         "source_data": location(source),
         "target_data": tuple(map(location, parts_of(target))),
         "eval_data": tuple(map(location, parts_of(evaluation))),
-        "k": settings.get("k", DEFAULT_K),
     }
     if settings.get("list_root"):
         found["list_root"] = location(settings["list_root"])

@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from amean_tf.data.classes import class_ids, class_names_of
-from amean_tf.data.image_set import Images, ImageSet, Inputs, Label
+from amean_tf.data.image_set import Images, ImageSet, Inputs, Label, joined
+from amean_tf.data.rows import Rows, chunks_of, reordered
 
 HELD_OUT_EVERY = 10
 
 
 class Encoded(NamedTuple):
-    rows: np.ndarray
+    rows: Rows
     """What the network is trained on: pixels, or a frozen backbone's features."""
-    contents: np.ndarray
+    contents: Rows
     """For each row, bytes that identify its image on any machine."""
 
 
@@ -24,7 +25,7 @@ Encoder = Callable[[Images], Encoded]
 
 
 class Labelled(NamedTuple):
-    rows: np.ndarray
+    rows: Rows
     labels: np.ndarray
 
 
@@ -34,7 +35,7 @@ class TrainingData:
 
     class_names: Sequence[Label]
     source: Labelled
-    target: np.ndarray
+    target: Rows
     fingerprint: str
 
 
@@ -66,23 +67,22 @@ def prepare(inputs: Inputs, encode: Encoder) -> Task:
             done[id(part.images)] = encode(part.images)
         return done[id(part.images)]
 
-    def labelled(part: ImageSet, rows: np.ndarray | slice = slice(None)) -> Labelled:
-        return Labelled(encoded(part).rows[rows], class_ids(part, class_names)[rows])
+    def labelled(part: ImageSet, order: np.ndarray | None = None) -> Labelled:
+        rows, labels = encoded(part).rows, class_ids(part, class_names)
+        if order is None:
+            return Labelled(rows, labels)
+        return Labelled(reordered([rows], order), labels[order])
 
     labels = class_ids(inputs.source, class_names)
-    source_order, digests = _content_order(encoded(inputs.source).contents, labels)
+    source_order, digests = content_order([encoded(inputs.source).contents], labels)
     validation = labelled(inputs.validation) if inputs.validation else None
     if inputs.hold_out and (held := _held_out(labels[source_order], digests)).any():
         validation = labelled(inputs.source, source_order[held])
         source_order = source_order[~held]
 
-    target, contents = map(np.concatenate, zip(*map(encoded, inputs.targets), strict=True))
-    target_order, target_digests = _content_order(contents, np.zeros(len(target), np.int32))
-    target_set = ImageSet(
-        "target",
-        [item for part in inputs.targets for item in part.items],
-        [image for part in inputs.targets for image in part.images],
-    )
+    targets, contents = zip(*map(encoded, inputs.targets), strict=True)
+    no_labels = np.zeros(sum(map(len, targets)), np.int32)
+    target_order, target_digests = content_order(contents, no_labels)
     domains = np.repeat(np.arange(len(inputs.targets)), [len(part) for part in inputs.targets])
 
     names = repr([str(name) for name in class_names]).encode()
@@ -90,14 +90,14 @@ def prepare(inputs: Inputs, encode: Encoder) -> Task:
     fingerprint = hashlib.sha256(b"".join([*halves, names])).hexdigest()[:16]
     source = labelled(inputs.source, source_order)
     return Task(
-        TrainingData(class_names, source, target[target_order], fingerprint),
+        TrainingData(class_names, source, reordered(targets, target_order), fingerprint),
         ScoringData(
             validation,
             {part.name: labelled(part) for part in inputs.evaluations},
             domains[target_order] if len(inputs.targets) > 1 else None,
         ),
         inputs.source.take(source_order),
-        target_set.take(target_order),
+        joined("target", inputs.targets).take(target_order),
         target_order,
     )
 
@@ -108,8 +108,9 @@ def _held_out(labels: np.ndarray, digests: np.ndarray) -> np.ndarray:
     return np.isin(digests, np.concatenate(held))
 
 
-def _content_order(rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def content_order(parts: Sequence[Rows], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Shuffles by a hash of the content, so that names and folders can give nothing away."""
+    rows = (row for part in parts for chunk in chunks_of(part) for row in chunk)
     digests = np.array(
         [
             hashlib.sha256(row.tobytes() + label.tobytes()).digest()

@@ -3,27 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from amean_tf.data.resizing import resized
+from amean_tf.data.rows import chunks_of
 from amean_tf.data.task import TrainingData
+from amean_tf.discovery.descriptors import nearest_classes, unit_vectors
 from amean_tf.networks.network import Network
 
 IMAGE_SIDE = 16
 # Shares of the variance for image, features and logits. Ten logits with a third of it would
 # fill the code on their own, and the clusters would be classes.
 SHARES = (0.5, 0.4, 0.1)
-
-
-def _unit_vectors(rows: np.ndarray) -> np.ndarray:
-    return normalize(rows.reshape(len(rows), -1, rows.shape[-1]).mean(axis=1, dtype=np.float32))
-
-
-def _nearest_classes(data: TrainingData, vectors: np.ndarray) -> np.ndarray:
-    source, labels = _unit_vectors(data.source.rows), data.source.labels
-    source -= source.mean(axis=0)
-    means = normalize([source[labels == label].mean(axis=0) for label in np.unique(labels)])
-    return ((vectors - vectors.mean(axis=0)) @ means.T).argmax(axis=1)
 
 
 class MetaInputs:
@@ -36,14 +26,10 @@ class MetaInputs:
     def __init__(self, network: Network, data: TrainingData) -> None:
         self._network = network
         self._target = target = data.target
-        if target.dtype == np.uint8:
-            self._images = resized(target, IMAGE_SIDE).reshape(len(target), -1)
-            self._groups = np.zeros(len(target), np.int64)
-        else:
-            self._images = _unit_vectors(target)
-            self._groups = _nearest_classes(data, self._images)
-        self._widths = [self._images.shape[1], *(part.shape[1] for part in network.example)]
-        self.width = sum(self._widths)
+        self._are_pixels = target.dtype == np.uint8
+        self._groups = np.zeros(len(target), int) if self._are_pixels else nearest_classes(data)
+        blocks = [self._images(np.arange(1)), *network.example]
+        self.width = sum(block.shape[1] for block in blocks)
 
     def calibrate(self, rows: np.ndarray, feedback: bool) -> np.ndarray:
         """Sets the centre and scale of each block from these rows, and returns their vectors."""
@@ -62,9 +48,17 @@ class MetaInputs:
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._join(self._blocks(rows), self._groups[rows])
 
+    def _images(self, rows: np.ndarray) -> np.ndarray:
+        if not self._are_pixels:
+            return unit_vectors(self._target, rows)
+        small = [resized(chunk, IMAGE_SIDE) for chunk in chunks_of(self._target, rows)]
+        return np.concatenate(small).reshape(len(rows), -1).astype(np.float32)
+
     def _blocks(self, rows: np.ndarray) -> list[np.ndarray]:
-        images = self._images[rows].astype(np.float32)
-        return [images, *self._network.infer(self._target[rows])] if self._feedback else [images]
+        if not self._feedback:
+            return [self._images(rows)]
+        outputs = [self._network.infer(chunk) for chunk in chunks_of(self._target, rows)]
+        return [self._images(rows), *map(np.concatenate, zip(*outputs, strict=True))]
 
     def _join(self, blocks: Sequence[np.ndarray], groups: np.ndarray) -> np.ndarray:
         """Without feedback its columns are zero, so that one autoencoder serves every fit."""

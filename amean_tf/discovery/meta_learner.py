@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from pathlib import Path
 
 import keras
 import numpy as np
@@ -13,11 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from amean_tf.config import Config
 from amean_tf.data.task import TrainingData
+from amean_tf.discovery.guide import Guide
 from amean_tf.discovery.inputs import MetaInputs
 from amean_tf.discovery.matching import assign_with_reseeding, matching
+from amean_tf.files import Arrays, prefixed, under
 from amean_tf.losses import clustering
 from amean_tf.networks.autoencoder import Autoencoder
 from amean_tf.networks.network import Network
+from amean_tf.networks.weights import assign, values_of
 
 BATCH_SIZE = 256
 LEARNING_RATE = 0.001
@@ -25,18 +27,22 @@ CLUSTERING_WEIGHT = 0.1
 SETTLED = 0.001
 """Refinement stops when fewer than this share of the assignments change in an epoch."""
 CHUNK = 2048
-CLUSTERS = "clusters.npy"
-WEIGHTS = "meta_learner.weights.h5"
+LEAST_STEPS_BETWEEN_FITS = 500
 
 
-class MetaLearner:
-    """`clusters` holds an id for each target image, from the latest fit."""
+def fit_steps(config: Config) -> range:
+    """They are the paper's M apart."""
+    interval = max(LEAST_STEPS_BETWEEN_FITS, config.steps // config.refits)
+    return range(0, config.steps, interval)[: config.refits]
 
+
+class MetaLearner(Guide):
     def __init__(self, config: Config, network: Network, data: TrainingData) -> None:
-        self._config = config
+        super().__init__(len(data.target))
+        self.steps = fit_steps(config)
+        self._config, self._k = config, int(config.k)
         self.inputs = MetaInputs(network, data)
-        self.clusters = np.zeros(len(data.target), np.int32)
-        self.autoencoder = Autoencoder(self.inputs.width, config.k)
+        self.autoencoder = Autoencoder(self.inputs.width, self._k)
         self.optimizer = keras.optimizers.Adam(LEARNING_RATE)
         self.optimizer.build(self.autoencoder.trainable_weights)
         self._fresh_optimizer = [variable.numpy() for variable in self.optimizer.variables]
@@ -44,14 +50,14 @@ class MetaLearner:
         self._encode = tf.function(self.autoencoder.encoder.call, [vectors], autograph=False)
         self.descend = tf.function(
             self._descend,
-            [vectors, tf.TensorSpec((None, config.k)), tf.TensorSpec(())],
+            [vectors, tf.TensorSpec((None, self._k)), tf.TensorSpec(())],
             autograph=False,
         )
 
     def fit(self, step: int) -> dict[str, float]:
         """Updates `clusters` and returns logs. The fit at step 0 reads the images alone."""
         config, count, first = self._config, len(self.clusters), step == 0
-        if config.k == 1:
+        if self._k == 1:
             return {}
         random = np.random.default_rng([config.seed, step, 1])
         sample = self.inputs.calibrate(random.permutation(count)[: config.meta_sample], not first)
@@ -67,28 +73,27 @@ class MetaLearner:
         codes = np.concatenate([self._encode(self.inputs.vectors(rows)) for rows in chunks])
         clusters, centroids = assign_with_reseeding(codes, self.autoencoder.centroids.numpy())
         if not first:
-            ids = matching(self.clusters, clusters, config.k)
+            ids = matching(self.clusters, clusters, self._k)
             clusters, centroids = ids[clusters], centroids[np.argsort(ids)]
             logs["meta_learner/moved"] = float(np.mean(clusters != self.clusters))
         self.autoencoder.centroids.assign(centroids)
         self.clusters = clusters.astype(np.int32)
         return logs
 
-    def save(self, folder: Path) -> None:
-        self.autoencoder.save_weights(folder / WEIGHTS)
-        np.save(folder / CLUSTERS, self.clusters)
+    def state(self) -> Arrays:
+        return super().state() | prefixed("autoencoder", values_of(self.autoencoder.weights))
 
-    def load(self, folder: Path) -> None:
-        self.autoencoder.load_weights(folder / WEIGHTS)
-        self.clusters = np.load(folder / CLUSTERS)
+    def restore(self, state: Arrays) -> None:
+        super().restore(state)
+        assign(self.autoencoder.weights, under("autoencoder", state))
 
     def _pretrain(self, sample: np.ndarray, steps: int, random: np.random.Generator) -> None:
-        no_goal = np.zeros((BATCH_SIZE, self._config.k), np.float32)
+        no_goal = np.zeros((BATCH_SIZE, self._k), np.float32)
         for _ in range(steps):
             self.descend(sample[random.integers(len(sample), size=BATCH_SIZE)], no_goal, 0.0)
 
     def _start_centroids(self, sample: np.ndarray, first: bool) -> None:
-        k, centroids = self._config.k, self.autoencoder.centroids
+        k, centroids = self._k, self.autoencoder.centroids
         start = {"n_init": 10} if first else {"init": centroids.numpy(), "n_init": 1}
         # Threads would sum in an order that varies. Identical images make k-means warn.
         with threadpool_limits(1, "openmp"), warnings.catch_warnings():

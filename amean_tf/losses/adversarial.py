@@ -7,9 +7,20 @@ import tensorflow as tf
 
 def domain_loss(as_source: tf.Tensor, as_target: tf.Tensor) -> tf.Tensor:
     """L_st: binary cross-entropy, the mean of the two halves. Swap them to swap the labels."""
-    return 0.5 * (
-        tf.reduce_mean(tf.nn.softplus(-as_source)) + tf.reduce_mean(tf.nn.softplus(as_target))
-    )
+    return 0.5 * (fooling_loss(as_source) + fooling_loss(-as_target))
+
+
+def fooling_loss(logits: tf.Tensor) -> tf.Tensor:
+    """Binary cross-entropy against the label 1."""
+    return tf.reduce_mean(tf.nn.softplus(-logits))
+
+
+def weighted_domain_loss(
+    source: tf.Tensor, target: tf.Tensor, source_weights: tf.Tensor, target_weights: tf.Tensor
+) -> tf.Tensor:
+    """L_st with a weight for each logit. A row's several logits are summed, not averaged."""
+    terms = source_weights * tf.nn.softplus(-source) + target_weights * tf.nn.softplus(target)
+    return 0.5 * tf.reduce_sum(terms) / tf.cast(tf.shape(source)[0], tf.float32)
 
 
 def domain_accuracy(source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:

@@ -5,37 +5,20 @@ import tensorflow as tf
 from amean_tf.data.sampling import Batch
 from amean_tf.losses.adversarial import confusion_loss, domain_accuracy, domain_loss
 from amean_tf.losses.classification import accuracy, cross_entropy, entropy
-from amean_tf.methods.adversarial import AdversarialMethod
 from amean_tf.methods.base import Logs
-from amean_tf.networks.discriminator import Verdicts
-from amean_tf.networks.network import Outputs
+from amean_tf.methods.regularised import RegularisedMethod
+from amean_tf.networks.discriminator import Discriminator, Verdicts
 
 
-class Amean(AdversarialMethod):
-    """What the two update rules share. A term whose weight is zero is not computed."""
+class Amean(RegularisedMethod):
+    """What the two update rules share."""
 
-    discovers_domains = True
+    def new_discriminator(self) -> Discriminator:
+        return self.network.new_discriminator(clusters=int(self.config.k))
 
     def gamma(self) -> tf.Tensor:
         linear = self.config.gamma_schedule == "linear"
         return self.config.gamma * (self.progress() if linear else tf.constant(1.0))
-
-    def classify(self, batch: Batch, logs: Logs) -> tuple[Outputs, Outputs, tf.Tensor]:
-        """Returns the outputs for each half, and L_cls + beta L_ent + L_vir."""
-        config = self.config
-        source_inputs, target_inputs = map(self.network.scale, (batch.source, batch.target))
-        source, target = self.forward_both(source_inputs, target_inputs)
-        loss = logs["loss/cls"] = cross_entropy(source.logits, batch.labels)
-        if config.beta:
-            logs["loss/ent"] = entropy(target.logits)
-            loss += config.beta * logs["loss/ent"]
-        if config.vat_radius:
-            logs["loss/vat_source"] = self.vat(source_inputs, source.logits, "source")
-            loss += logs["loss/vat_source"]
-        if config.vat_radius and config.rho:
-            logs["loss/vat_target"] = self.vat(target_inputs, target.logits, "target")
-            loss += config.rho * logs["loss/vat_target"]
-        return source, target, loss
 
     def watch(self, on_source: Verdicts, on_target: Verdicts, batch: Batch) -> Logs:
         return {
@@ -50,7 +33,7 @@ class JointAmean(Amean):
 
     def train_step(self, batch: Batch) -> Logs:
         config = self.config
-        logs = {"schedule/reversal": self.reversal()}
+        logs = {"schedule/reversal": self.ramp()}
         with tf.GradientTape() as tape:
             source, target, loss = self.classify(batch, logs)
             on_source, on_target = self.discriminate(source, target, logs["schedule/reversal"])
@@ -61,7 +44,7 @@ class JointAmean(Amean):
                 logs["loss/mt"] = cross_entropy(on_target.cluster, batch.clusters)
                 loss += self.gamma() * logs["loss/mt"]
         logs |= {"loss/total": loss, **self.watch(on_source, on_target, batch)}
-        return self.finish_step(self.gradients(tape, loss), logs)
+        return self.finish_step([self.gradients(tape, loss, self)], logs)
 
 
 class AlternatingAmean(Amean):
@@ -89,9 +72,9 @@ class AlternatingAmean(Amean):
             if config.gamma:
                 logs["loss/flat"] = -entropy(on_target.cluster)
                 loss += self.gamma() * logs["loss/flat"]
-        gradients = {
-            **self.gradients(tape, discriminator_loss, "discriminator"),
-            **self.gradients(tape, loss, *self.network.weight_groups()),
-        }
+        gradients = [
+            self.gradients(tape, discriminator_loss, self.discriminator),
+            self.gradients(tape, loss, self.network),
+        ]
         logs |= {"loss/total": loss, "loss/discriminator": discriminator_loss}
         return self.finish_step(gradients, logs | self.watch(on_source, on_target, batch))

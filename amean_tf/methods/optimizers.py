@@ -1,32 +1,31 @@
 """Optimisers, with schedules that stretch to the length of the run."""
 
+import math
+from collections.abc import Callable
+from typing import Any
+
 import keras
 import tensorflow as tf
 
 from amean_tf.config import Config
 
-
-class InverseDecay(keras.optimizers.schedules.LearningRateSchedule):
-    """rate (1 + 0.001 t)^-0.75 over the paper's 40,000 steps, stretched to `steps`."""
-
-    def __init__(self, rate: float, steps: int) -> None:
-        self.rate = rate
-        self.steps = steps
-
-    def __call__(self, step: tf.Tensor) -> tf.Tensor:
-        return self.rate * (1 + 40 * tf.cast(step, tf.float32) / self.steps) ** -0.75
-
-    def get_config(self) -> dict[str, float]:
-        return {"rate": self.rate, "steps": self.steps}
+_DECAYS: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
+    "constant": tf.ones_like,
+    "cosine": lambda progress: 0.5 * (1 + tf.cos(math.pi * progress)),
+    # The paper's (1 + 0.001 t)^-0.75 over its 40,000 steps.
+    "inverse": lambda progress: (1 + 40 * progress) ** -0.75,
+}
 
 
-def new_optimizer(config: Config, group: str) -> keras.optimizers.Optimizer:
-    rate = config.learning_rate * (config.pretrained_rate if group == "pretrained" else 1)
-    schedule = {
-        "constant": rate,
-        "cosine": keras.optimizers.schedules.CosineDecay(rate, config.steps),
-        "inverse": InverseDecay(rate, config.steps),
-    }[config.decay]
+def new_optimizer(
+    config: Config, place_and_share: Callable[[], tuple[tf.Tensor, Any]]
+) -> keras.optimizers.Optimizer:
+    """The rate follows the method's step: an optimiser that sits out a phase counts fewer."""
+
+    def rate() -> tf.Tensor:
+        progress, share = place_and_share()
+        return config.learning_rate * share * _DECAYS[config.decay](progress)
+
     if config.optimizer == "sgd":
-        return keras.optimizers.SGD(schedule, momentum=config.momentum)
-    return keras.optimizers.Adam(schedule, beta_1=config.momentum)
+        return keras.optimizers.SGD(rate, momentum=config.momentum)
+    return keras.optimizers.Adam(rate, beta_1=config.momentum)

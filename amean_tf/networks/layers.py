@@ -46,7 +46,11 @@ class ConvBlock(keras.layers.Layer):
         self.pool = pool
 
     def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        maps = self.norm(self.convolution(inputs), training=training)
+        return self.unrolled(inputs, lambda layer, maps: layer(maps, training=training))
+
+    def unrolled(self, inputs: Any, apply: Callable[[keras.layers.Layer, Any], Any]) -> Any:
+        """In Keras's own operations, which lets a portable model do without this class."""
+        maps = apply(self.norm, apply(self.convolution, inputs))
         if self.pool:
             # Pooling first gives the same result with a quarter of the activations.
             maps = keras.ops.max_pool(maps, 2)
@@ -57,6 +61,10 @@ def dense_block(units: int, norm: bool = True) -> list[keras.layers.Layer]:
     if not norm:
         return [keras.layers.Dense(units, "relu")]
     return [keras.layers.Dense(units, use_bias=False), BatchNorm(), keras.layers.ReLU()]
+
+
+def dropout(rate: float) -> list[keras.layers.Layer]:
+    return [keras.layers.Dropout(rate)] if rate else []
 
 
 def logits_layer(units: int) -> keras.layers.Layer:
@@ -79,8 +87,8 @@ def never_alone(function: Callable[[tf.Tensor], Any], rows: tf.Tensor) -> Any:
 class Stack(keras.Model):
     """A model that applies its stages in turn."""
 
-    def __init__(self, *stages: keras.layers.Layer) -> None:
-        super().__init__()
+    def __init__(self, *stages: keras.layers.Layer, **options: Any) -> None:
+        super().__init__(**options)
         self.stages = list(stages)
 
     def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:

@@ -6,8 +6,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from amean_tf.config import Config
 from amean_tf.networks.discriminator import Discriminator
-from amean_tf.networks.layers import Stack, dense_block, logits_layer
+from amean_tf.networks.layers import Stack, dense_block, dropout, logits_layer
 from amean_tf.networks.network import Network
 
 
@@ -19,9 +20,12 @@ class CentralCrop(keras.layers.Layer):
         self.side = side
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
+        return self.unrolled(images)
+
+    def unrolled(self, images: Any, apply: object = None) -> Any:
         start = (images.shape[1] - self.side) // 2
         window = slice(start, start + self.side)
-        return tf.cast(images[:, window, window], self.compute_dtype)
+        return keras.ops.cast(images[:, window, window], self.compute_dtype)
 
 
 class Pool(keras.layers.Layer):
@@ -32,9 +36,13 @@ class Pool(keras.layers.Layer):
         self.class_token = class_token
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        return self.unrolled(inputs)
+
+    def unrolled(self, inputs: Any, apply: object = None) -> Any:
         if self.class_token and len(inputs.shape) == 3:
             return inputs[:, 0]
-        return tf.reduce_mean(inputs, list(range(1, len(inputs.shape) - 1)))
+        positions = tuple(range(1, len(inputs.shape) - 1))
+        return keras.ops.mean(inputs, positions) if positions else inputs
 
 
 def _empty_copy(stage: keras.layers.Layer) -> keras.layers.Layer:
@@ -51,14 +59,19 @@ class PhotoNetwork(Network):
         row_spec: tf.TensorSpec,
         pretrained: Sequence[keras.layers.Layer],
         classes: int,
+        config: Config,
         crop: int | None = None,
+        early: int = 0,
     ) -> None:
+        """The first `early` stages lead to the map whose style MCDA mixes."""
         copies = Stack(*map(_empty_copy, pretrained))
         # VAT perturbs pixels in -1..1, and the pretrained stages take 0..255.
         to_pixels = [keras.layers.Rescaling(127.5, 127.5), CentralCrop(crop)] if crop else []
-        extractor = Stack(*to_pixels, copies, keras.layers.UnitNormalization(), *dense_block(256))
-        classifier = Stack(keras.layers.Dropout(0.5), logits_layer(classes))
-        super().__init__(extractor, classifier, row_spec)
+        bottleneck = [keras.layers.UnitNormalization(), *dense_block(256)]
+        extractor = Stack(*to_pixels, *copies.stages, *bottleneck)
+        classifier = Stack(*dropout(config.dropout), logits_layer(classes))
+        style_depth = len(to_pixels) + early if early or not crop else None
+        super().__init__(extractor, classifier, row_spec, style_depth)
         for copy, original in zip(copies.stages, pretrained, strict=True):
             copy.set_weights(original.get_weights())
         # An extractor often arrives frozen. Keras passes the flag down only when it changes.
@@ -67,7 +80,11 @@ class PhotoNetwork(Network):
         self._pretrained_ids = frozenset(map(id, copies.trainable_weights))
 
     def scale(self, rows: tf.Tensor) -> tf.Tensor:
-        return super().scale(rows) if self.row_spec.dtype == tf.uint8 else tf.cast(rows, tf.float32)
+        return (
+            super().scale(rows)
+            if self.row_spec.dtype == tf.uint8
+            else keras.ops.cast(rows, "float32")
+        )
 
     def vat_unit(self, inputs: tf.Tensor) -> tf.Tensor:
         if self.row_spec.dtype == tf.uint8:
@@ -82,5 +99,5 @@ class PhotoNetwork(Network):
             groups.setdefault(group, []).append(weight)
         return groups
 
-    def new_discriminator(self, k: int) -> Discriminator:
-        return Discriminator([*dense_block(1024), *dense_block(1024)], k, reads_logits=False)
+    def new_discriminator(self, clusters: int = 0, tests: int = 1) -> Discriminator:
+        return Discriminator([*dense_block(1024), *dense_block(1024)], False, clusters, tests)

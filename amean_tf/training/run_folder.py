@@ -1,23 +1,29 @@
 """The folder that holds a run's settings, state and outputs."""
 
+import dataclasses
 import hashlib
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
-from amean_tf.config import Config
+from amean_tf.config import Config, Settings, from_python
 from amean_tf.data.image_set import Label
 from amean_tf.errors import UserError, require_path
-from amean_tf.files import STAGING_PREFIX, read_json, write_json, write_text
+from amean_tf.files import (
+    Arrays,
+    clear_leftovers,
+    only_writer,
+    read_arrays,
+    read_json,
+    under,
+    write_json,
+    write_text,
+)
 from amean_tf.flagfiles import flagfile_text, read_flagfile
 
 FORMAT_VERSION = 1
-NETWORK_WEIGHTS = "network.weights.h5"
 
 
 class RunFolder:
@@ -25,8 +31,14 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.flags = self.path / "flags.cfg"
         self.data = self.path / "data.json"
+        self.plan = self.path / "plan.json"
         self.results = self.path / "results.json"
+        self.trained = self.path / "trained.npz"
+        self.check = self.path / "check.npz"
         self.clusters = self.path / "clusters.csv"
+        self.to_label = self.path / "to_label.csv"
+        self.sample = self.path / "sample.json"
+        self.report = self.path / "report.html"
         self.tensorboard = self.path / "tensorboard"
         self.saved_model = self.path / "saved_model"
 
@@ -46,9 +58,11 @@ class RunFolder:
             raise UserError(f"{path} is not a run folder: it has no flags.cfg.")
         if not folder.results.exists():
             raise UserError(f"The run in {path} has not finished. Repeat its command to resume it.")
+        folder._require_known_format()
         return folder
 
     def config(self) -> Config:
+        """The settings as they were asked for."""
         try:
             return Config(**read_flagfile(self.flags))
         except TypeError:
@@ -56,25 +70,28 @@ class RunFolder:
                 f"{self.flags} was not written by a run. Choose another --run_dir."
             ) from None
 
+    def planned(self) -> Config:
+        """The settings as they were trained with, each `auto` replaced by what was chosen."""
+        return with_plan(self.config(), read_json(self.plan))
+
     def write_flags(self, config: Config) -> None:
         write_text(self.flags, flagfile_text(config))
 
     def class_names(self) -> list[Label]:
         return read_json(self.data)["class_names"]
 
-    def network_weights(self) -> Path:
-        if not (saved := self.checkpoints()):
-            raise UserError(
-                f"{self.path} has lost its checkpoints. Only its SavedModel can be used."
-            )
-        return saved[-1] / NETWORK_WEIGHTS
+    def stored(self, part: str) -> Arrays:
+        """One part of what training left: network, source_only, guesses or curves."""
+        if not self.trained.exists():
+            raise UserError(f"{self.trained} is missing. Only the run's SavedModel can be used.")
+        return under(part, read_arrays(self.trained))
 
     def checkpoint(self, step: int) -> Path:
-        return self.path / "checkpoints" / f"step-{step:09d}"
+        return self.path / "checkpoints" / f"step-{step:09d}.npz"
 
     def checkpoints(self) -> list[Path]:
         """Oldest first."""
-        return sorted(self.path.glob("checkpoints/step-*"))
+        return sorted(self.path.glob("checkpoints/step-*.npz"))
 
     @contextmanager
     def claim(
@@ -85,29 +102,27 @@ class RunFolder:
             raise UserError(
                 f"{self.path} holds files that are not a run. Choose another --run_dir."
             )
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock", timeout=0)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise UserError(
-                f"Another process is running in {self.path}. Wait, or choose another --run_dir."
-            ) from None
-        try:
-            for pattern in (f"{STAGING_PREFIX}*", f"checkpoints/{STAGING_PREFIX}*"):
-                for leftover in self.path.glob(pattern):
-                    shutil.rmtree(leftover)
+        with only_writer(self.path, wait=False):
+            clear_leftovers(self.checkpoint(0).parent)
             if self.flags.exists():
+                self._require_known_format()
                 self._require_same_run(config, fingerprint)
             else:
                 self.write_flags(config)
-            write_json(self.data, {"class_names": list(class_names), "fingerprint": fingerprint})
+            described = {"class_names": list(class_names), "fingerprint": fingerprint}
+            write_json(self.data, {"format_version": FORMAT_VERSION, **described})
             yield
-        finally:
-            lock.release()
 
     def _holds_other_files(self) -> bool:
         return self.path.is_file() or any(self.path.glob("[!.]*"))
+
+    def _require_known_format(self) -> None:
+        found = read_json(self.data).get("format_version") if self.data.exists() else FORMAT_VERSION
+        if found != FORMAT_VERSION:
+            raise UserError(
+                f"{self.path} has format version {found}, and this release reads version "
+                f"{FORMAT_VERSION}. Open it with the release that wrote it, or a later one."
+            )
 
     def _require_same_run(self, config: Config, fingerprint: str) -> None:
         stored: dict[str, Any] = self.config().identity()
@@ -124,3 +139,8 @@ class RunFolder:
                 f"{self.path} holds a different run: {'; '.join(differences)}. "
                 "Choose another --run_dir."
             )
+
+
+def with_plan(config: Config, plan: Settings) -> Config:
+    chosen = {name: from_python(name, value) for name, value in plan.items()}
+    return dataclasses.replace(config, **chosen)

@@ -1,6 +1,7 @@
 """The devices that a run trains on, and the precision that suits them."""
 
 import dataclasses
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -12,7 +13,9 @@ import tensorflow as tf
 
 from amean_tf.config import Config
 from amean_tf.console import say
-from amean_tf.errors import UserError
+from amean_tf.errors import AmeanError, UserError
+from amean_tf.runtime import silenced_stderr
+from amean_tf.training.cluster import worker_count
 
 _CPU_REWRITE = "auto_mixed_precision_onednn_bfloat16"
 _SPARED_OPS = "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE"
@@ -20,6 +23,14 @@ _SPARED_OPS = "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_ALLOWLIST_REMOVE"
 
 def new_strategy(replicas: int) -> tf.distribute.Strategy:
     """Call this before any TensorFlow op: logical CPU devices cannot be added later."""
+    if worker_count() > 1:
+        strategy = _multi_worker_strategy()
+        if replicas not in (0, strategy.num_replicas_in_sync):
+            raise UserError(
+                f"--replicas={replicas}, but the workers have {strategy.num_replicas_in_sync} "
+                "devices between them. Leave it out, or pass --replicas=0."
+            )
+        return strategy
     if gpus := tf.config.list_logical_devices("GPU") if _gpus() else []:
         if replicas > len(gpus):
             raise UserError(f"--replicas={replicas}, but this machine has {len(gpus)} GPUs.")
@@ -38,6 +49,22 @@ def new_strategy(replicas: int) -> tf.distribute.Strategy:
     return tf.distribute.MirroredStrategy(
         tf.config.list_logical_devices("CPU")[:replicas], tf.distribute.ReductionToOneDevice()
     )
+
+
+@functools.cache
+def _multi_worker_strategy() -> tf.distribute.MultiWorkerMirroredStrategy:
+    say(f"Waiting for all {worker_count()} workers of TF_CONFIG.")
+    try:
+        with silenced_stderr():
+            return tf.distribute.MultiWorkerMirroredStrategy()
+    except RuntimeError:
+        raise UserError(
+            "TensorFlow has already started without the other workers. "
+            "Call amean_tf.adapt before any other use of it."
+        ) from None
+    except tf.errors.OpError as error:
+        reason = error.message.splitlines()[0]
+        raise AmeanError(f"The workers of TF_CONFIG could not connect: {reason}") from None
 
 
 def fit_to_replicas(config: Config, replicas: int) -> Config:

@@ -75,5 +75,4 @@ def load_dataset(settings: Settings) -> tuple[Inputs, dict[str, Any]]:
         "source": source,
         "targets": targets,
         "data_dir": str(data_dir.resolve()),
-        "k": settings.get("k", len(targets)),
     }

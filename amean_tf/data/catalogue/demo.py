@@ -1,4 +1,7 @@
-"""A small blended task made from what scikit-learn and Matplotlib ship."""
+"""A small blended task made from what scikit-learn and Matplotlib ship.
+
+The source is print and most of the target is handwriting, a gap that no augmentation closes.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -61,14 +64,13 @@ STYLES: dict[str, Style] = {
 }
 
 
-def _handwriting(domain: str, split: str) -> tuple[list[Image.Image], np.ndarray]:
-    """No handwritten digit is both trained on and scored, or both labelled and in the target."""
+def _handwriting(split: str) -> tuple[list[Image.Image], np.ndarray]:
+    """No handwritten digit is both trained on and scored."""
     from sklearn.datasets import load_digits
 
     digits = load_digits()
-    share = "test" if split == "test" else "source" if domain == "chalk" else "target"
-    shares = np.resize(["source", "target", "source", "target", "test"], len(digits.target))
-    rows = np.random.default_rng(0).permutation(shares) == share
+    splits = np.resize(["train", "train", "test"], len(digits.target))
+    rows = np.random.default_rng(0).permutation(splits) == split
     pixels = (digits.images[rows] * (255 / 16)).astype(np.uint8)
     return [Image.fromarray(glyph) for glyph in pixels], digits.target[rows]
 
@@ -97,7 +99,7 @@ def _place(glyph: Image.Image, random: np.random.Generator) -> np.ndarray:
 
 def _domain(domain: str, split: str) -> ImageSet:
     random = np.random.default_rng([list(STYLES).index(domain), list(SIZES).index(split)])
-    glyphs, labels = _print() if domain == "sign" else _handwriting(domain, split)
+    glyphs, labels = _print() if domain in ("chalk", "sign") else _handwriting(split)
     rows = np.resize(random.permutation(len(glyphs)), SIZES[split])
     ink = np.stack([_place(glyphs[row], random) for row in rows])[..., None] / 255
     return from_arrays(domain, STYLES[domain](ink, random).clip(0, 1), labels[rows])

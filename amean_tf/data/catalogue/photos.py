@@ -11,9 +11,8 @@ from amean_tf.data.catalogue import addresses
 from amean_tf.data.folders import is_clutter, read_folder
 from amean_tf.data.image_set import ImageSet
 from amean_tf.data.lists import read_list
-from amean_tf.downloads import fetch, unpack
+from amean_tf.downloads import fetch, make_once, unpack
 from amean_tf.errors import UserError
-from amean_tf.files import staged
 
 # Other names that copies give a data set's folder or a domain's, as `_plain` spells them.
 _ALIASES = {
@@ -105,26 +104,25 @@ def _obtain(name: str, home: Path) -> None:
     fetch(downloads, home)
     files = [home / download.name for download in downloads]
     if files[0].suffix == ".parquet":
-        _unpack_parquet(files, home / "unpacked")
+        make_once(home / "unpacked", lambda draft: _unpack_parquet(files, draft))
     else:
         unpack(files[0], home / "unpacked")
 
 
-def _unpack_parquet(files: Sequence[Path], folder: Path) -> None:
+def _unpack_parquet(files: Sequence[Path], draft: Path) -> None:
     import pyarrow.parquet
 
-    with staged(folder) as draft:
-        for part, file in enumerate(files):
-            say(f"Unpacking {file.name}")
-            table = pyarrow.parquet.ParquetFile(file)
-            # The Hub stores the names of the classes beside the schema.
-            described = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-            names = described.get("info", {}).get("features", {}).get("label", {}).get("names")
-            rows = (row for batch in table.iter_batches(256) for row in batch.to_pylist())
-            for number, row in enumerate(rows):
-                label = names[row["label"]] if names else str(row["label"])
-                place = draft.joinpath(*(re.sub(r"\W", "_", n) for n in (row["domain"], label)))
-                place.mkdir(parents=True, exist_ok=True)
-                content = row["image"]["bytes"]
-                suffix = "png" if content.startswith(b"\x89PNG") else "jpg"
-                (place / f"{part}_{number:06d}.{suffix}").write_bytes(content)
+    for part, file in enumerate(files):
+        say(f"Unpacking {file.name}")
+        table = pyarrow.parquet.ParquetFile(file)
+        # The Hub stores the names of the classes beside the schema.
+        described = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        names = described.get("info", {}).get("features", {}).get("label", {}).get("names")
+        rows = (row for batch in table.iter_batches(256) for row in batch.to_pylist())
+        for number, row in enumerate(rows):
+            label = names[row["label"]] if names else str(row["label"])
+            place = draft.joinpath(*(re.sub(r"\W", "_", n) for n in (row["domain"], label)))
+            place.mkdir(parents=True, exist_ok=True)
+            content = row["image"]["bytes"]
+            suffix = "png" if content.startswith(b"\x89PNG") else "jpg"
+            (place / f"{part}_{number:06d}.{suffix}").write_bytes(content)

@@ -1,0 +1,39 @@
+"""Replaces each `auto` that must be settled before a network is built."""
+
+from typing import Any
+
+import numpy as np
+
+from amean_tf.config import AUTO, EDGES, Config
+from amean_tf.console import say
+from amean_tf.data.task import TrainingData
+from amean_tf.discovery.descriptors import Descriptors
+from amean_tf.discovery.mixture import find_domains
+from amean_tf.training.probe import harmless
+from amean_tf.training.run_folder import RunFolder
+
+_CONSTANT_UNDER_EDGES = ("exposure", "tint")
+
+
+def make_plan(config: Config, data: TrainingData) -> dict[str, Any]:
+    """Returns the settings to train with, where they differ in kind from those asked for."""
+    plan: dict[str, Any] = {}
+    if config.method == "amean" and config.k == AUTO:
+        descriptors = Descriptors(data).without_class(np.arange(len(data.target)), None)
+        plan["k"] = int(find_domains(descriptors, AUTO, config.seed).max()) + 1
+        say(f"Found {plan['k']} domain{'s' * (plan['k'] > 1)} in the target.")
+
+    names = config.augmentations if config.augment in (AUTO, "strong") else ()
+    if config.augment == AUTO and names:
+        names = harmless(data.source, config.augmentations)
+        if harmful := [name for name in config.augmentations if name not in names]:
+            say(f"Not using {', '.join(harmful)}: on the source, that hides the class.")
+    if config.init_from:
+        # The earlier weights fit the view that they were trained on.
+        names = tuple(name for name in names if name != EDGES)
+        names += (EDGES,) * RunFolder(config.init_from).planned().sees_edges
+    if EDGES in names:
+        names = tuple(name for name in names if name not in _CONSTANT_UNDER_EDGES)
+    if config.augment == "standard":
+        return {**plan, "augmentations": list(names)}
+    return {**plan, "augment": "strong" if names else "none", "augmentations": list(names)}

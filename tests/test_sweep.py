@@ -1,0 +1,128 @@
+import json
+
+import pytest
+from support import ROOT, read_rows
+
+from amean_tf.cli import sweep
+from amean_tf.evaluation.transfer import (
+    absolute_negative_transfer,
+    blended_accuracy,
+    relative_negative_transfer,
+)
+from amean_tf.flagfiles import flagfile_text, parse, setting_flags
+from amean_tf.presets import resolve
+from amean_tf.sweep import running
+from amean_tf.sweep.planning import distinct_runs, plan
+
+SOURCE_ONLY = (36.6, 57.3, 67.1, 74.9, 36.9, 54.6)
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "printed"),
+    [
+        ((52.5, 58.9, 46.4, 67.0, 34.8, 51.9), (0, 0, -20.7, -7.9, -2.1, -2.7)),
+        ((38.8, 53.5, 55.1, 65.8, 27.0, 48.0), (0, -3.8, -12.0, -9.1, -9.9, -6.6)),
+    ],
+    ids=["adda", "dan"],
+)
+def test_ant_gives_the_negative_entries_of_table_7(accuracies, printed):
+    assert [*map(absolute_negative_transfer, accuracies, SOURCE_ONLY)] == pytest.approx(printed)
+
+
+def test_rnt_of_a_case_worked_by_hand():
+    blended, alone, sizes = {"a": 80, "b": 50}, {"b": 70, "a": 84}, {"a": 300, "b": 100}
+    assert relative_negative_transfer(blended, alone) == (-4 - 20) / 2
+    assert relative_negative_transfer(blended, alone, sizes) == 0.75 * -4 + 0.25 * -20
+    weights = {"dslr": 0.121, "webcam": 0.193}
+    assert blended_accuracy({"dslr": 90, "webcam": 60}, weights) == pytest.approx(71.56, abs=0.01)
+
+
+def planned(*arguments):
+    return plan(*sweep._settings(parse(sweep.define_flags(), arguments)))
+
+
+def test_a_sweep_plans_its_own_baselines_and_single_target_runs():
+    cells = planned("--dataset=office31", "--methods=amean,dan", "--k=2,3", "--steps=5")
+    assert [(c.run.settings["method"], c.varied) for c in cells] == [
+        ("source_only", ()), ("amean", (("k", 2),)), ("amean", (("k", 3),)), ("dan", ()),
+    ]  # fmt: skip
+    singles = [run.settings for run in distinct_runs(cells) if "targets" in run.settings]
+    assert [(s["method"], s["targets"], s.get("k")) for s in singles] == [
+        ("amean", ("dslr",), 1), ("amean", ("webcam",), 1),
+        ("dan", ("dslr",), None), ("dan", ("webcam",), None),
+    ]  # fmt: skip
+    for run in distinct_runs(cells):
+        assert parse(setting_flags(), run.arguments) == run.settings
+
+
+@pytest.mark.parametrize("preset", sorted(ROOT.glob("flags/tables/*.cfg")), ids=lambda p: p.stem)
+def test_each_tables_preset_plans_runs_that_have_published_figures(
+    preset, amean, tmp_path, pretend
+):
+    status, output, _ = amean("sweep", f"--flagfile={preset}", f"--run_dir={tmp_path}")
+    rows = read_rows(tmp_path / f"{preset.stem}.csv")
+    assert status == 0 and "failed" not in output
+    rows_of = {(row["method"], row["settings"]) for row in rows if row["method"] != "source_only"}
+    assert rows_of and rows_of <= {(r["method"], r["settings"]) for r in rows if r["published"]}
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Stands in for training: a run scores 50, plus its seed, 10 for amean and 4 for one target."""
+    from amean_tf.data.catalogue import CATALOGUE
+
+    def run_all(runs, folder):
+        for run in runs:
+            given = run.settings
+            others = tuple(d for d in CATALOGUE[given["dataset"]].domains if d != given["source"])
+            config = resolve({"backbone": "1", "targets": others, **given})
+            value = 50 + config.seed + 10 * (config.method == "amean") + 4 * ("targets" in given)
+            scores = {
+                "accuracy": value,
+                "accuracy_ew": value,
+                "accuracy_by_domain": dict.fromkeys(config.targets, value),
+                "images_by_domain": dict.fromkeys(config.targets, 9),
+            }
+            (folder / run.name).mkdir()
+            (folder / run.name / "flags.cfg").write_text(flagfile_text(config))
+            (folder / run.name / "results.json").write_text(json.dumps(scores))
+        return {}
+
+    monkeypatch.setattr(running, "run_all", run_all)
+
+
+def test_shards_make_up_the_whole_and_the_tables_hold_mean_spread_and_published(
+    amean, tmp_path, pretend
+):
+    flags = "sweep", "--dataset=digit5", "--methods=amean", "--sources=all", "--seeds=0,2"
+    assert "30 of the 60 runs" in amean(*flags, f"--run_dir={tmp_path}", "--shard=1/2")[1]
+    assert "not finished" not in amean(*flags, f"--run_dir={tmp_path}", "--shard=2/2")[1]
+    markdown = (tmp_path / "results.md").read_text()
+    assert "| Method | mnist | mnistm | svhn | synth | usps | Mean |" in markdown
+    assert "| amean | 61.0 ± 1.4 (61.2) |" in markdown and "61.0 ± 1.4 (63.2) |\n" in markdown
+    assert r"source\_only & 51.0 $\pm$ 1.4 (36.6) &" in (tmp_path / "results.tex").read_text()
+    rows = read_rows(tmp_path / "results.csv")
+    ours = {r["metric"]: r["mean"] for r in rows if (r["method"], r["source"]) == ("amean", "Mean")}
+    assert (ours["ant"], ours["rnt"], ours["rnt_ew"]) == ("0.000", "-4.000", "-4.000")
+
+
+def test_a_varied_number_is_plotted(amean, tmp_path, pretend):
+    assert (
+        amean("sweep", "--dataset=digit5", "--k=2,3,4", "--nornt", f"--run_dir={tmp_path}")[0] == 0
+    )
+    assert "amean (mnist)" in (tmp_path / "results-k.svg").read_text()
+
+
+def test_a_real_sweep_goes_past_a_failure_skips_what_is_done_and_resumes(amean, tmp_path):
+    flags = [
+        "sweep", "--methods=source_only", "--targets=fog", "--augment=none", "--steps=10",
+        "--optimizer=sgd", "--learning_rate=1e30,0.01", f"--run_dir={tmp_path}",
+    ]  # fmt: skip
+    status, output, error = amean(*flags)
+    assert status == 1 and "diverged" in error and "| source_only learning_rate=0.01 |" in output
+    flags[-2] = "--learning_rate=0.01"
+    assert "already finished" in amean(*flags)[1]
+    (results,) = tmp_path.glob("*/results.json")
+    results.unlink()
+    assert amean(*flags)[0] == 0
+    assert "Resuming" in (tmp_path / "logs" / f"{results.parent.name}.log").read_text()
