@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from amean_tf.console import say
 from amean_tf.errors import UserError
-from amean_tf.files import STAGING_PREFIX, only_writer, staged
+from amean_tf.files import STAGING_PREFIX, explaining_a_full_disk, only_writer, staged
 from amean_tf.runtime import import_tensorflow
 
 _CONNECT_SECONDS = 10
@@ -70,7 +70,9 @@ def _download(download: Download, folder: Path) -> str:
     logging.getLogger("absl").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as staging:
         try:
-            draft = Path(tfds.download.DownloadManager(download_dir=staging).download(download.url))
+            with explaining_a_full_disk():
+                manager = tfds.download.DownloadManager(download_dir=staging)
+                draft = Path(manager.download(download.url))
         except tfds.core.download.download_manager.NonMatchingChecksumError:
             return "fails its checksum"
         except (OSError, ValueError, tfds.download.DownloadError):

@@ -33,11 +33,7 @@ def resolve(settings: Settings) -> Config:
     if method == "amean_plus" or not is_papers_task:
         values["augment"] = AUTO
 
-    recipe = method
-    if method == "source_only" and settings.get("augment", values["augment"]) in (AUTO, "strong"):
-        # With that augmentation it is the baseline of amean_plus, and must train as that does.
-        recipe = "amean_plus"
-    for name in (f"methods/{recipe}", f"methods/{recipe}_{kind}"):
+    for name in (f"methods/{method}", f"methods/{method}_{kind}"):
         if (PRESETS / f"{name}.cfg").exists():
             values |= preset(name)
     if settings.get("dataset") == "demo":

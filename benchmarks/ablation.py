@@ -15,6 +15,7 @@ import tensorflow as tf
 from amean_tf.data.catalogue import load_dataset
 from amean_tf.data.sampling import Batch
 from amean_tf.discovery.guide import Guide
+from amean_tf.discovery.matching import matching
 from amean_tf.losses.adversarial import domain_loss
 from amean_tf.losses.classification import cross_entropy
 from amean_tf.methods.adversarial import AdversarialMethod
@@ -52,6 +53,17 @@ class KnowsDomains(Teacher):
         self.clusters = self.domains.astype(np.int32)
 
 
+class KeepsIds(Teacher):
+    """A cluster head needs ids that mean the same from one round to the next."""
+
+    def discover(self, rows: np.ndarray, classes: np.ndarray) -> None:
+        before = self.clusters
+        super().discover(rows, classes)
+        if (both := (before >= 0) & (self.clusters >= 0)).any():
+            ids = matching(before[both], self.clusters[both], MOST_CLUSTERS)
+            self.clusters[rows] = ids[self.clusters[rows]]
+
+
 def oracle(count: int, **truth: np.ndarray) -> Guide:
     guide = Guide(count)
     guide.steps = []
@@ -73,6 +85,8 @@ def main() -> None:
         trainer, domains, count = experiment.trainer, experiment.domains, len(experiment.labels)
         if variant == "ceiling":
             trainer.guide, trainer.watch = oracle(count, pseudo_labels=experiment.labels), None
+        elif variant == "adversarial" and isinstance(trainer.method, AmeanPlus):
+            trainer.guide = KeepsIds(trainer.method, experiment.task.training)
         elif variant == "true_domains" and domains is not None:
             if isinstance(trainer.method, AmeanPlus):
                 trainer.guide = KnowsDomains(trainer.method, experiment.task.training)

@@ -17,9 +17,11 @@ from amean_tf.runtime import import_tensorflow
 import_tensorflow()
 
 from amean_tf.backbones.loading import load_backbone
+from amean_tf.backbones.names import default_backbone
 from amean_tf.config import Config, Settings
 from amean_tf.data.classes import class_ids
 from amean_tf.data.image_set import Inputs
+from amean_tf.data.survey import survey
 from amean_tf.data.task import prepare
 from amean_tf.evaluation.scores import Exam, cluster_scores
 from amean_tf.flagfiles import command_flags, parse, setting_flags
@@ -49,7 +51,7 @@ class Experiment:
         inputs: Inputs,
         make_method: Callable[[Config, NewNetwork], Method] = new_method,
     ) -> None:
-        config = resolve({"backbone": "1", **settings})
+        config = resolve({"backbone": default_backbone(survey(inputs, False)[1]), **settings})
         team, backbone = Team(new_strategy(config.replicas)), load_backbone(config)
         self.task = task = prepare(inputs, backbone.encode)
         self.config = with_plan(config, make_plan(config, task.training))

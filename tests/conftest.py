@@ -4,6 +4,7 @@ import os
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from amean_tf.downloads import Download
@@ -39,6 +40,25 @@ def finished_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished") / "run"
     settings = {"steps": 100, "batch_size": 32, "k": 4}
     return run({**settings, "run_dir": str(folder), "precision": "float32"})
+
+
+@pytest.fixture(scope="session")
+def tiny_flags(tmp_path_factory):
+    """The flags of a run on a few small images, the source's and the target's first."""
+    from support import small_inputs
+
+    folder, inputs = tmp_path_factory.mktemp("tiny"), small_inputs()
+    for name, parts in (("source", [inputs.source]), ("target", inputs.targets)):
+        arrays = {k: np.concatenate([getattr(p, k) for p in parts]) for k in ("images", "labels")}
+        np.savez(folder / name, **arrays)
+    data = [f"--{name}_data={folder / name}.npz" for name in ("source", "target")]
+    return [
+        *data,
+        "--image_size=16",
+        "--batch_size=16",
+        "--augmentations=noise",
+        "--precision=float32",
+    ]
 
 
 @pytest.fixture

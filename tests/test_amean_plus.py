@@ -1,8 +1,10 @@
 import dataclasses
+import types
 
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy.special import softmax
 from sklearn.metrics import homogeneity_score, normalized_mutual_info_score
 from support import built_method, small_config, small_inputs, small_run, small_task
 
@@ -15,6 +17,7 @@ from amean_tf.networks.augmentation import CHANGES, augmented
 from amean_tf.networks.network import scaled_pixels
 from amean_tf.presets import resolve
 from amean_tf.teaching import teacher
+from amean_tf.teaching.collapse import overturns
 from amean_tf.teaching.propagation import most_confident, neighbour_graph, refined
 from amean_tf.training.plan import make_plan
 from amean_tf.training.probe import harmless
@@ -73,7 +76,8 @@ def test_auto_keeps_what_leaves_shapes_alone_and_drops_what_hides_the_class(digi
         Labelled(coloured, np.where((shapes == 0) & (coin == 1), 10, shapes)), [EDGES]
     )
     mirrored = np.where(coin[:, None, None, None], images[:, :, ::-1], images)[shapes == 2]
-    assert harmless(Labelled(mirrored, coin[shapes == 2]), [EDGES, "blur"]) == (EDGES, "blur")
+    assert harmless(Labelled(mirrored, coin[shapes == 2]), [EDGES, "flip"]) == (EDGES,)
+    assert harmless(Labelled(coloured[:8], coin[:8]), [EDGES, "backdrop", "tint"]) == ()
 
 
 @pytest.mark.parametrize("sizes", [(900,), (500, 500), (1500, 400, 60)])
@@ -139,27 +143,40 @@ def test_a_class_mix_that_is_really_uneven_stays_so(shares):
     assert np.mean((labels == truth)[labels >= 0]) > 0.98
 
 
-def test_frozen_vectors_are_labelled_domain_by_domain():
+@pytest.mark.parametrize("shares", [(1, 1, 1), (18, 1, 1), (1, 0), (50, 1)])
+def test_frozen_vectors_are_labelled_domain_by_domain_whatever_the_class_mix(shares):
     def vectors(labels, domains):
         shift = 3 * np.eye(12)[3 + domains] + 1.5 * (domains == 1)[:, None] * np.eye(12)[0]
         return (2 * np.eye(12)[labels] + shift + random.normal(0, 0.3, shift.shape)).astype("f")
 
-    labels, domains = np.arange(600) % 3, 1 + np.arange(600) % 2
-    data = TrainingData(
-        "abc", Labelled(vectors(labels, 0 * domains), labels), vectors(labels, domains), ""
+    classes, domains = len(shares), 1 + np.arange(600) % 2
+    known = np.arange(600) % classes
+    labels = random.choice(classes, 600, p=np.divide(shares, sum(shares)))
+    source = Labelled(vectors(known, 0 * domains), known)
+    data = TrainingData("abc"[:classes], source, vectors(labels, domains), "")
+    linear = types.SimpleNamespace(
+        logits=lambda rows, places: 3 * rows[places, :classes],
+        classify=lambda rows, places: rows[places, :classes].argmax(axis=1),
     )
-    method = built_method(small_config(**PLUS))
-    method.config = small_config(**PLUS, backbone="resnet50", steps=400)
+    config = small_config(**PLUS, backbone="resnet50", steps=400)
+    method = types.SimpleNamespace(config=config, network=linear, baseline=linear, branch=80)
     guide = teacher.Teacher(method, data)
     for step in guide.steps:
         guide.fit(step)
     assert normalized_mutual_info_score(domains, guide.clusters) == 1
-    assert np.mean(guide.pseudo_labels == labels) > 0.99
+    assert np.mean(guide.pseudo_labels == labels) > 0.98
+
+
+def test_one_class_for_all_overturns_a_binary_model():
+    before = softmax(5 * np.eye(2)[np.arange(400) % 2], axis=1)
+    assert overturns(before, np.tile([1, 0], (400, 1))) and not overturns(before, before)
 
 
 def test_its_baseline_is_the_source_only_run_to_the_last_bit(tmp_path):
     ours = small_run(tmp_path / "plus", **PLUS, steps=20, augment="strong")
-    plain = small_run(tmp_path / "plain", method="source_only", steps=20, augment="strong")
+    recipe = {**vars(ours.folder.config()), "method": "source_only"}
+    del recipe["run_dir"]
+    plain = small_run(tmp_path / "plain", **recipe)
     np.testing.assert_equal(ours.folder.stored("source_only"), plain.folder.stored("network"))
     assert ours.scores["source_only"]["accuracy"] == plain.scores["accuracy"]
 

@@ -1,5 +1,9 @@
 """Pretrained backbones, fine-tuning and the feature cache."""
 
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import keras
 import numpy as np
 import pytest
@@ -88,6 +92,26 @@ def test_the_cache_is_keyed_by_content_model_and_preprocessing(tmp_path, monkeyp
     assert extracted(custom(tiny_extractor(seed=1)))[1] == 2
     assert extracted(custom(tiny_extractor(activation="tanh")))[1] == 2
     assert extracted(custom(tiny_extractor(), finetune="last"))[1] == 2
+
+
+def test_the_cache_is_shared_by_two_runs_and_survives_a_killed_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("AMEAN_CACHE_DIR", str(tmp_path))
+    backbones = [custom(tiny_extractor()) for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.map(lambda backbone: backbone.encode(SOURCE.images).rows, backbones)
+    np.testing.assert_array_equal(one, other)
+
+    (cache,) = tmp_path.glob("features/*.sqlite")
+    killed_while_writing = f"""
+import os, sqlite3
+cache = sqlite3.connect({str(cache)!r})
+cache.execute("PRAGMA cache_size = 1")
+cache.execute("UPDATE features SET row = zeroblob(99999)")
+os.kill(os.getpid(), 9)
+"""
+    assert subprocess.run([sys.executable, "-c", killed_while_writing]).returncode == -9
+    assert cache.stat().st_size > 99_999
+    np.testing.assert_array_equal(backbones[0].encode(SOURCE.images).rows, one)
 
 
 def test_a_run_can_tell_extractors_with_the_same_weights_apart():

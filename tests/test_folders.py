@@ -175,3 +175,13 @@ def test_broken_exif_is_found_by_the_check(exif, studio):
     (studio / "a" / "odd.png").write_bytes(encoded(Image.new("RGB", (4, 4)), exif=exif))
     ((kept, _),) = readable([read_folder(studio)], skip_unreadable=True)
     assert len([decode(path) for path in kept.images]) == 6
+
+
+def test_a_run_folder_among_the_images_is_passed_over_and_a_garbled_class_is_refused(tmp_path):
+    write_folder(tmp_path, striped("plain", 6, 60, 0), ("a", "runs/first", "caf\udce9"))
+    for name in ("flags.cfg", "data.json"):
+        (tmp_path / "runs" / "first" / name).touch()
+    found = read_folder(tmp_path)
+    assert len(found) == 4
+    with pytest.raises(UserError, match="must be UTF-8 text"):
+        class_names_of(Inputs(found, []))

@@ -43,6 +43,17 @@ def test_the_intervals_cover_the_truth_19_times_in_20(sizes, accuracies, before,
     assert np.mean(widths) < 200 / np.sqrt(labelled)
 
 
+def test_they_also_cover_it_when_a_small_domain_weighs_as_much_as_large_ones():
+    random, sizes = np.random.default_rng(0), (1000, 1000, 1000, 1000, 50)
+    accuracies, flips, covered = (0.98,) * 4 + (0.5,), (0.0,) * 4 + (0.3,), []
+    for _ in range(600):
+        right = [random.random(n) < p for n, p in zip(sizes, accuracies, strict=True)]
+        before = [r ^ (random.random(len(r)) < p) for r, p in zip(right, flips, strict=True)]
+        accuracy, _, gain = estimates(right, before, [1] * 5).values()
+        covered.append([accuracy.low <= 88.4 <= accuracy.high, gain.low <= 0 <= gain.high])
+    assert np.mean(covered, axis=0).min() >= 0.93
+
+
 def test_one_stratum_gives_the_exact_binomial_interval_and_an_unlabelled_one_widens_it():
     marks, exact = np.arange(50) < 41, binomtest(41, 50).proportion_ci()
     assert accuracy_estimate([marks], [1]) == pytest.approx((82, 100 * exact.low, 100 * exact.high))
@@ -82,6 +93,13 @@ def test_evaluate_reads_a_partly_labelled_sample_back(finished_run, amean, tmp_p
     assert status == 0 and scores["labelled"] == 150 and "Adapting" in output
     assert scores["accuracy_interval"][0] < actual < scores["accuracy_interval"][1]
     assert scores["gain"] == pytest.approx(scores["accuracy"] - scores["source_only"]["accuracy"])
+
+    write_csv(tmp_path / "mine.csv", ("path", "label"), filled[::2])
+    assert (
+        "were skipped"
+        in amean("evaluate", run, f"--eval_data={tmp_path}/mine.csv", f"--output={tmp_path}/s")[1]
+    )
+    assert np.ptp(json.loads((tmp_path / "s").read_text())["accuracy_interval"]) > 45
 
     write_csv(tmp_path / "mine.csv", ("path", "label"), [(rows[0]["path"], "seven")])
     assert "lacks: seven" in amean("evaluate", run, f"--eval_data={tmp_path}/mine.csv")[2]

@@ -69,11 +69,18 @@ def test_adapt_returns_the_model_classes_clusters_and_scores(adapted):
 
 def test_clusters_follow_the_order_of_the_images_given(adapted):
     result, source = adapted
-    forwards = result.clusters
+    forwards, sample = result.clusters, read_rows(result.folder.to_label)
+    write_csv(
+        result.folder.to_label,
+        ("path", "label"),
+        [(row["path"], n) for n, row in enumerate(sample)],
+    )
     same = {"run_dir": result.folder.path, "k": 2, "gamma": 1.0, **AMEAN}
     np.testing.assert_array_equal(
         amean_tf.adapt(source, TARGET.images[::-1], **same).clusters, forwards[::-1]
     )
+    renamed = [(f"target[{11 - int(row['path'][7:-1])}]", str(n)) for n, row in enumerate(sample)]
+    assert [(row["path"], row["label"]) for row in read_rows(result.folder.to_label)] == renamed
 
 
 def test_init_from_starts_at_the_earlier_model(adapted, tmp_path):

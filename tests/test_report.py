@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 from support import read_rows, small_inputs, striped, write_folder

@@ -47,6 +47,7 @@ def test_a_run_folder_refuses_other_runs_and_is_not_trained_twice(tmp_path):
         "plain"
     ]
 
+    first.folder.flags.write_text(first.folder.flags.read_text().replace("seed=0", "seed=1"))
     with pytest.raises(UserError, match="--seed was 0 and is now 1"):
         run(tmp_path, method="source_only", seed=1)
     inputs = small_inputs()

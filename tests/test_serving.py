@@ -45,6 +45,7 @@ def test_the_export_agrees_with_the_trained_model_without_this_package(
     finished_run, signs, amean, tmp_path
 ):
     arguments = "export", f"--run_dir={finished_run.folder.path}", f"--output={tmp_path}/model"
+    (tmp_path / "model").mkdir()
     assert amean(*arguments)[0] == 0
     status, _, error = amean(*arguments)
     assert status == 2 and "not empty" in error

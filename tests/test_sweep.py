@@ -13,6 +13,7 @@ from amean_tf.flagfiles import flagfile_text, parse, setting_flags
 from amean_tf.presets import resolve
 from amean_tf.sweep import running
 from amean_tf.sweep.planning import distinct_runs, plan
+from amean_tf.sweep.scoring import Figure
 
 SOURCE_ONLY = (36.6, 57.3, 67.1, 74.9, 36.9, 54.6)
 
@@ -27,6 +28,8 @@ SOURCE_ONLY = (36.6, 57.3, 67.1, 74.9, 36.9, 54.6)
 )
 def test_ant_gives_the_negative_entries_of_table_7(accuracies, printed):
     assert [*map(absolute_negative_transfer, accuracies, SOURCE_ONLY)] == pytest.approx(printed)
+    gains = [ours - theirs for ours, theirs in zip(accuracies[:5], SOURCE_ONLY, strict=False)]
+    assert Figure("", (), "Mean", "ant_ew", gains, None).mean == pytest.approx(printed[5], abs=0.1)
 
 
 def test_rnt_of_a_case_worked_by_hand():
@@ -113,9 +116,9 @@ def test_a_varied_number_is_plotted(amean, tmp_path, pretend):
     assert "amean (mnist)" in (tmp_path / "results-k.svg").read_text()
 
 
-def test_a_real_sweep_goes_past_a_failure_skips_what_is_done_and_resumes(amean, tmp_path):
+def test_a_real_sweep_passes_a_failure_skips_what_is_done_and_resumes(tiny_flags, amean, tmp_path):
     flags = [
-        "sweep", "--methods=source_only", "--targets=fog", "--augment=none", "--steps=10",
+        "sweep", *tiny_flags, "--methods=source_only", "--steps=10",
         "--optimizer=sgd", "--learning_rate=1e30,0.01", f"--run_dir={tmp_path}",
     ]  # fmt: skip
     status, output, error = amean(*flags)

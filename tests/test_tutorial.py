@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -8,15 +9,19 @@ from support import ROOT, read_rows
 
 def test_the_tutorial_works_as_written(tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
-    accuracies = []
+    output = ""
     for line in "".join(blocks).splitlines():
         _, script, *arguments = shlex.split(line)
         command = [sys.executable, ROOT / script, *arguments]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        accuracies += map(float, re.findall(r"Mean of domains +([\d.]+)%", done.stdout))
+        output += done.stdout
 
-    adapted, source_only = accuracies
-    assert adapted > source_only
+    assert "Adapting helped." in output
     assert len(read_rows(tmp_path / "example" / "predictions.csv")) == 1000
     assert (tmp_path / "example" / "model" / "saved_model.pb").exists()
+
+
+def test_the_page_of_flags_is_what_the_code_gives():
+    script = runpy.run_path(str(ROOT / "docs/make_flags.py"))
+    assert script["PAGE"].read_text() == script["page"](), "Run python docs/make_flags.py"

@@ -55,6 +55,8 @@ def execute(given: Settings) -> None:
     folder, (shard, shards) = Path(given["run_dir"]).expanduser(), _shard(given.get("shard", "1/1"))
     fixed, lists, domains = _settings(given)
     cells = plan(fixed, lists, domains if given.get("rnt", True) else ())
+    if not domains and given.get("rnt", True):
+        print("RNT needs a built-in data set's domains, so it is left out.")
     runs, failures = distinct_runs(cells), {}
     if given.get("train", True):
         before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
@@ -63,7 +65,7 @@ def execute(given: Settings) -> None:
         finally:
             signal.signal(signal.SIGTERM, before)
 
-    if found := figures(cells, folder, set(lists.get("source", ())) == set(domains)):
+    if found := figures(cells, folder, failures, set(lists.get("source", ())) == set(domains)):
         files = write_tables(found, len(lists["seed"]), folder / given.get("table", "results"))
         print(f"\n{files[0].read_text(encoding='utf-8')}\nWrote {listing(files, len(files))}")
     elif not failures:
@@ -105,6 +107,6 @@ def _settings(given: Settings) -> tuple[dict[str, Any], dict[str, list[Any]], tu
     for name, text in texts.items():
         values = [parse(setting_flags([name]), [f"--{name}={v.strip()}"]) for v in text.split(",")]
         lists[name] = list(dict.fromkeys(value[name] for value in values))
-    for source in lists["source"] if domains else ():
-        require_choice(f"--sources of {fixed['dataset']}", source, domains)
+    for domain in (*lists["source"], *fixed.get("targets", ())) if domains else ():
+        require_choice(f"A domain of {fixed['dataset']}", domain, domains)
     return fixed, lists, domains

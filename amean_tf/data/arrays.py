@@ -13,7 +13,7 @@ from PIL import Image
 from amean_tf.data.decoding import as_shown
 from amean_tf.data.image_set import Images, ImageSet, Label, numbered
 from amean_tf.errors import UserError
-from amean_tf.limits import MAX_NPZ_BYTES, MAX_PIXELS
+from amean_tf.limits import MAX_ARRAY_BYTES, MAX_PIXELS
 
 
 def is_one_image(shape: Sequence[int | None]) -> bool:
@@ -104,7 +104,7 @@ def read_npz(path: Path) -> ImageSet:
     try:
         with zipfile.ZipFile(path) as zipped, np.load(path, allow_pickle=False) as archive:
             found = archive.files
-            fits = sum(entry.file_size for entry in zipped.infolist()) <= MAX_NPZ_BYTES
+            fits = sum(entry.file_size for entry in zipped.infolist()) <= MAX_ARRAY_BYTES
             arrays = {key: archive[key] for key in ("images", "labels") if key in found and fits}
     except (ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(
@@ -113,7 +113,7 @@ def read_npz(path: Path) -> ImageSet:
         ) from None
     if not fits:
         raise UserError(
-            f"{path} unpacks to more than the limit of {MAX_NPZ_BYTES / 2**30:g} GiB. "
+            f"{path} unpacks to more than the limit of {MAX_ARRAY_BYTES / 2**30:g} GiB. "
             "Save its images as files, which are read from disk as they are needed."
         )
     if "images" not in arrays:

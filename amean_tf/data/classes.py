@@ -21,6 +21,8 @@ def class_names_of(inputs: Inputs) -> list[Label]:
     names = set(source.require_labels())
     if len(names) < 2:
         raise UserError(f"{source.name} has only one class, '{names.pop()}'. It needs two or more.")
+    if garbled := [ascii(name) for name in names if re.search("[\ud800-\udfff]", str(name))]:
+        raise UserError(f"Class names must be UTF-8 text. Rename {listing(sorted(garbled))}.")
     if len(names) > MAX_CLASSES:
         raise UserError(
             f"{source.name} has {len(names):,} classes, over the limit of {MAX_CLASSES:,}. "

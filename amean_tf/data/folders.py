@@ -38,6 +38,9 @@ def _image_files(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     """Follows links, but not round a loop."""
     if (real := folder.resolve()) in ancestors:
         return
+    if ancestors and all((folder / name).exists() for name in ("flags.cfg", "data.json")):
+        # A run folder among the images holds a picture of its own.
+        return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if is_clutter(entry.name):
             continue

@@ -59,6 +59,14 @@ def collect(chunks: Iterable[np.ndarray], count: int) -> Rows:
     return rows
 
 
+def within_budget(rows: Rows, held: Iterable[Rows]) -> Rows:
+    """Moves rows to disk if, with those already held, they would take too much memory."""
+    in_memory = sum(each.nbytes for each in (rows, *held) if isinstance(each, np.ndarray))
+    if isinstance(rows, DiskRows) or in_memory <= MOST_BYTES_IN_MEMORY:
+        return rows
+    return DiskRows(chunks_of(rows), rows.shape, rows.dtype)
+
+
 def chunk_size(rows: Rows) -> int:
     return max(1, CHUNK_BYTES // (math.prod(rows.shape[1:]) * rows.dtype.itemsize))
 

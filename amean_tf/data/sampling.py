@@ -25,6 +25,13 @@ class Batch(NamedTuple):
     pseudo_labels: np.ndarray
 
 
+def even_sample(labels: np.ndarray, most: int) -> np.ndarray:
+    """Returns rows, in their order, so that no class is left out before the others are thinned."""
+    by_class = np.argsort(labels, kind="stable")
+    ranks = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
+    return np.sort(by_class[np.argsort(ranks, kind="stable")[:most]])
+
+
 class _Pool:
     """Draws from `rows`: uniformly, or the same number from each of their `groups`."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from amean_tf.data.arrays import from_arrays
 from amean_tf.data.image_set import ImageSet
 from amean_tf.errors import UserError, near_matches
+from amean_tf.limits import MAX_ARRAY_BYTES
 from amean_tf.runtime import import_tensorflow
 
 _INFINITE = -1
@@ -19,12 +20,18 @@ def from_dataset(name: str, dataset: Any, class_names: list[str] | None = None) 
         raise UserError(f"{name} repeats for ever. Give it without .repeat().")
     images: list[np.ndarray] = []
     labels: list[Any] = []
+    held = 0
     for element in dataset.as_numpy_iterator():
         if isinstance(element, dict):
             element = tuple(element[key] for key in ("image", "label") if key in element)
         parts = element if isinstance(element, tuple) else (element,)
         if len(parts) not in (1, 2):
             raise UserError(f"{name} must yield images, (image, label), or dicts with 'image'.")
+        if (held := held + np.asarray(parts[0]).nbytes) > MAX_ARRAY_BYTES:
+            raise UserError(
+                f"{name} yields more than the limit of {MAX_ARRAY_BYTES / 2**30:g} GiB. "
+                "Give its images as a folder or a list, which are read as they are needed."
+            )
         shape = np.shape(parts[0])
         batched = len(shape) > 3 or (len(shape) == 3 and shape[-1] not in (1, 3, 4))
         for found, part in zip((images, labels), parts, strict=False):

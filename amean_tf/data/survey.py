@@ -84,7 +84,9 @@ def _file_sizes(sets: Sequence[ImageSet]) -> dict[Path, tuple[int, int] | Unread
     listed = [part.images for part in sets if not isinstance(part.images, np.ndarray)]
     files = list(dict.fromkeys(i for images in listed for i in images if isinstance(i, Path)))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        sizes = pool.map(size_or_fault, files)
+        # A pool makes an object for every file that it is given, so it gets a block at a time.
+        blocks = (files[start : start + 4096] for start in range(0, len(files), 4096))
+        sizes = (size for block in blocks for size in pool.map(size_or_fault, block))
         shown = progress_bar("Checking", len(files), "image", iterable=sizes, delay=1, leave=False)
         return dict(zip(files, shown, strict=True))
 

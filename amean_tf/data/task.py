@@ -9,7 +9,7 @@ import numpy as np
 
 from amean_tf.data.classes import class_ids, class_names_of
 from amean_tf.data.image_set import Images, ImageSet, Inputs, Label, joined
-from amean_tf.data.rows import Rows, chunks_of, reordered
+from amean_tf.data.rows import Rows, chunks_of, reordered, within_budget
 
 HELD_OUT_EVERY = 10
 
@@ -64,7 +64,9 @@ def prepare(inputs: Inputs, encode: Encoder) -> Task:
     def encoded(part: ImageSet) -> Encoded:
         # A target that is also scored is encoded once.
         if id(part.images) not in done:
-            done[id(part.images)] = encode(part.images)
+            rows, contents = encode(part.images)
+            kept = within_budget(rows, (each.rows for each in done.values()))
+            done[id(part.images)] = Encoded(kept, kept if contents is rows else contents)
         return done[id(part.images)]
 
     def labelled(part: ImageSet, order: np.ndarray | None = None) -> Labelled:

@@ -7,6 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from amean_tf.data.resizing import resized
 from amean_tf.data.rows import Rows, chunks_of
+from amean_tf.data.sampling import even_sample
 from amean_tf.data.task import TrainingData
 
 LARGEST_SIDE = 64
@@ -75,10 +76,15 @@ def class_means(vectors: np.ndarray, classes: np.ndarray, count: int) -> np.ndar
     return means
 
 
+def source_vectors(data: TrainingData) -> tuple[np.ndarray, np.ndarray]:
+    """A sample of the cached source that holds every class, and its labels."""
+    rows = even_sample(data.source.labels, SUMMARISED_ROWS)
+    return unit_vectors(data.source.rows, rows), data.source.labels[rows]
+
+
 def nearest_classes(data: TrainingData) -> np.ndarray:
     """For each cached target row, the source class whose mean is nearest once both are centred."""
-    labels = data.source.labels[:SUMMARISED_ROWS]
-    source = unit_vectors(data.source.rows, np.arange(len(labels)))
+    source, labels = source_vectors(data)
     means = normalize(class_means(source - source.mean(axis=0), labels, len(data.class_names)))
     centre = unit_vectors(data.target, np.arange(len(data.target))[:SUMMARISED_ROWS]).mean(axis=0)
     cosines = ((unit_vectors(chunk) - centre) @ means.T for chunk in chunks_of(data.target))

@@ -21,7 +21,7 @@ BLUR = 0.02
 """Added to each variance, so that a statistic that is exactly constant is no infinite peak."""
 
 
-def find_domains(descriptors: np.ndarray, k: int | str, seed: int) -> np.ndarray:
+def find_domains(descriptors: np.ndarray, k: int | str, seed: int, classes: int = 0) -> np.ndarray:
     """Returns an id for each row, the largest domain first. The rows must be in random order.
 
     It fits too many Gaussians, then joins the two groups with the shallowest valley between them
@@ -37,7 +37,10 @@ def find_domains(descriptors: np.ndarray, k: int | str, seed: int) -> np.ndarray
         mixture = GaussianMixture(count, reg_covar=BLUR, max_iter=30, random_state=seed).fit(sample)
         components = mixture.predict(descriptors.astype(np.float64))
         fitted = components[:FITTED_ROWS]
-        smallest = max(SMALLEST_SIZE, SMALLEST_SHARE * len(sample))
+        # A group with few images for each of the `classes` is more likely one odd object.
+        smallest = max(
+            SMALLEST_SIZE, SMALLEST_SHARE * len(sample), min(3 * classes, len(sample) / 10)
+        )
 
         @functools.cache
         def valley(pair: tuple[tuple[int, ...], ...]) -> tuple[bool, float]:

@@ -1,7 +1,7 @@
 """95% confidence intervals from a stratified sample, in percent.
 
-Each treats the sample as a simple one of Kish's effective size, which can only overstate the
-variance: stratifying removes the part of it that lies between the strata.
+Each treats the sample as a simple one of an effective size. That is Kish's, or less where a stratum
+that is thinly sampled also varies more than the rest.
 """
 
 from collections.abc import Sequence
@@ -51,7 +51,19 @@ def _shares(
     weights = np.array(sizes, float)[sampled]
     seen, weights = weights.sum() / sum(sizes), weights / weights.sum()
     shares = [float(weights @ [kind[stratum].mean() for stratum in sampled]) for kind in marks]
-    return shares, float(1 / np.sum(weights**2 / counts[sampled])), float(seen)
+    counts = counts[sampled]
+    # A little of a count keeps a small one that looks unanimous from seeming certain.
+    smoothed = np.array([[kind[s].sum() + 0.25 for s in sampled] for kind in marks]) / (
+        counts + 0.5
+    )
+    within = np.sum(weights**2 * _variance(smoothed) / counts)
+    size = min(1 / np.sum(weights**2 / counts), _variance(smoothed @ weights) / within)
+    return shares, float(size), float(seen)
+
+
+def _variance(shares: np.ndarray) -> np.ndarray:
+    """Of a mark that counts 1 for the first kind, and -1 for the second if there is one."""
+    return shares.sum(axis=0) - (shares[0] - shares[1:].sum(axis=0)) ** 2
 
 
 def estimates(

@@ -1,10 +1,13 @@
 """A sample of the target for the user to label, and the accuracy that those labels give."""
 
+import shutil
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from amean_tf.console import say
 from amean_tf.data.classes import class_ids
 from amean_tf.data.folders import composed
 from amean_tf.data.image_set import ImageSet
@@ -31,20 +34,35 @@ def stratified_order(groups: np.ndarray, random: np.random.Generator) -> np.ndar
 
 def write_sample(folder: RunFolder, findings: "Findings") -> None:
     """The models' answers are stored apart, where they cannot sway whoever labels."""
-    if folder.to_label.exists():
-        return
     task, groups = findings.task, findings.groups
     rows = stratified_order(groups, np.random.default_rng(0))[:SAMPLE_SIZE]
+    paths = [_path(task.target_set, row) for row in rows]
+    labels = dict.fromkeys(paths, "")
+    if folder.to_label.exists():
+        # The same images may come back under other names. Their labels go with them.
+        earlier = read_json(folder.sample)["paths"] if folder.sample.exists() else paths
+        if earlier == paths:
+            return
+        given = {as_text(entry.path): entry.label for entry in parse_entries(folder.to_label)}
+        labels = {new: given.get(as_text(old), "") for old, new in zip(earlier, paths, strict=True)}
+        shutil.copy(folder.to_label, folder.to_label.with_suffix(f".{time.time_ns()}.csv"))
     models = [model for model in (findings.network, findings.baseline) if model is not None]
-    answers = np.array([model.classify(task.training.target, rows) for model in models]).T
-    sample = {}
-    for row, classes in zip(rows, answers, strict=True):
-        image = task.target_set.images[row]
-        path = str(image.absolute()) if isinstance(image, Path) else task.target_set.items[row]
-        sample[path] = {"cluster": int(groups[row]), "classes": classes.tolist()}
-    write_json(folder.sample, {"sizes": np.bincount(groups).tolist(), "images": sample})
-    rows_to_label = ((path, "", image["cluster"]) for path, image in sample.items())
-    write_csv(folder.to_label, ("path", "label", "cluster"), rows_to_label)
+    stored = {
+        "sizes": np.bincount(groups).tolist(),
+        "paths": paths,
+        "clusters": groups[rows].tolist(),
+        "classes": [model.classify(task.training.target, rows).tolist() for model in models],
+    }
+    write_json(folder.sample, stored)
+    clusters = dict(zip(paths, groups[rows], strict=True))
+    listed = ((path, label, clusters[path]) for path, label in labels.items())
+    write_csv(folder.to_label, ("path", "label", "cluster"), listed)
+
+
+def _path(images: ImageSet, row: int) -> str:
+    image = images.images[row]
+    path = str(image.absolute()) if isinstance(image, Path) else images.items[row]
+    return path.encode(errors="backslashreplace").decode().strip()
 
 
 def score_sample(folder: RunFolder, file: Path) -> tuple[dict[str, Estimate], int] | None:
@@ -52,7 +70,7 @@ def score_sample(folder: RunFolder, file: Path) -> tuple[dict[str, Estimate], in
     if file.suffix.lower() not in (".csv", ".tsv", ".txt") or not file.is_file():
         return None
     stored = read_json(folder.sample)
-    known: dict[str, Any] = {as_text(path).strip(): i for path, i in stored["images"].items()}
+    known = {as_text(path): place for place, path in enumerate(stored["paths"])}
     entries = parse_entries(file)
     if any(as_text(entry.path) not in known for entry in entries):
         return None
@@ -68,7 +86,17 @@ def score_sample(folder: RunFolder, file: Path) -> tuple[dict[str, Estimate], in
 
     labelled = ImageSet(str(file), list(labels), [], list(labels.values()))
     truth = class_ids(labelled, folder.class_names())
-    clusters = np.array([known[path]["cluster"] for path in labels])
-    right = truth == np.array([known[path]["classes"] for path in labels]).T
-    ours, *theirs = ([r[clusters == c] for c in range(len(stored["sizes"]))] for r in right)
-    return estimates(ours, next(iter(theirs), None), stored["sizes"]), len(labels)
+    places, clusters = np.array([known[path] for path in labels]), np.array(stored["clusters"])
+    sizes, skipped, listed = np.array(stored["sizes"], float), 0, np.array([*known.values()])
+    for cluster in np.unique(clusters[places]):
+        done = places[clusters[places] == cluster]
+        passed = np.sum((clusters[listed] == cluster) & (listed <= done.max()))
+        sizes[cluster] *= len(done) / passed
+        skipped += passed - len(done)
+    if skipped:
+        say(f"{skipped} images were skipped. They may be the hard ones, so the intervals widen.")
+    # What was skipped becomes one more stratum, without labels.
+    weights = [*sizes, sum(stored["sizes"]) - sizes.sum()]
+    right = np.array(stored["classes"])[:, places] == truth
+    ours, *theirs = ([r[clusters[places] == c] for c in range(len(weights))] for r in right)
+    return estimates(ours, next(iter(theirs), None), weights), len(labels)

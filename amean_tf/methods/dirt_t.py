@@ -29,8 +29,14 @@ class DirtT(Vada):
         return self.train_step if step < self.switch else self.refine_step
 
     def before_step(self, step: int) -> None:
+        if step == self.switch:
+            self.forget_momentum()
         if step >= self.switch and (step - self.switch) % math.ceil(self.switch / TEACHERS) == 0:
             self.teacher.set_weights(self.average.get_weights())
+
+    def rate(self, group: str) -> tuple[tf.Tensor, tf.Tensor | float]:
+        """Each phase runs through the whole schedule."""
+        return tf.cast(self.step.value, tf.float32) / self.switch % 1, super().rate(group)[1]
 
     def refine_step(self, batch: Batch) -> Logs:
         inputs = self.inputs(batch.target, "target")

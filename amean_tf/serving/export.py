@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import keras
@@ -31,7 +32,7 @@ def export(
     folder: RunFolder, output: str | os.PathLike[str], form: str, backbone: Backbone | None = None
 ) -> None:
     path, form = destination(folder, output, form)
-    with staged(path) as draft:
+    with _inside(path) if path.is_dir() else staged(path) as draft:
         if form == "saved_model":
             shutil.copytree(folder.saved_model, draft)
             gap = check_saved_model(draft, folder)
@@ -42,6 +43,16 @@ def export(
             write_json(labels_file(path), folder.class_names())
             say(f"Wrote the class names, in the order of the probabilities, to {labels_file(path)}")
     say(f"Wrote the {NAMES[form]} to {output}. It is within {gap:.0e} of the trained model.")
+
+
+@contextlib.contextmanager
+def _inside(folder: Path) -> Iterator[Path]:
+    """An empty folder may be a mount or the current one, so it is filled and not replaced."""
+    with staged(whole := folder / ".whole") as draft:
+        yield draft
+    for entry in sorted(whole.iterdir(), key=lambda entry: entry.name == "saved_model.pb"):
+        entry.rename(folder / entry.name)
+    whole.rmdir()
 
 
 def _backbone(folder: RunFolder) -> Backbone:

@@ -69,6 +69,10 @@ def plan(fixed: Settings, lists: Mapping[str, Sequence[Any]], domains: Sequence[
     cells: dict[str, Cell] = {}
     for values in itertools.product(*lists.values()):
         settings = {**fixed, **dict(zip(lists, values, strict=True))}
+        if "targets" in settings:
+            settings["targets"] = tuple(t for t in fixed["targets"] if t != settings.get("source"))
+            if not settings["targets"]:
+                continue
         check_settings(settings)
         if "backbone" in settings:
             resolve(settings)
@@ -100,6 +104,10 @@ def _source_only(settings: Settings) -> Run:
 
 
 def distinct_runs(cells: Sequence[Cell]) -> list[Run]:
-    """The blends come first, so that accuracy and ANT are known before RNT."""
+    """The blends come first, so that accuracy and ANT are known before RNT.
+
+    A method's runs stand together, which gives every shard its share of the slow ones.
+    """
+    cells = sorted(cells, key=lambda cell: cell.run.settings["method"])
     runs = [*(cell.run for cell in cells), *(run for cell in cells for run in cell.runs)]
     return list({run.name: run for run in runs}.values())

@@ -5,8 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from amean_tf.config import Config
+from amean_tf.config import Config, Settings
 from amean_tf.data.catalogue import CATALOGUE
+from amean_tf.sweep.planning import ADAPTATION_SETTINGS
 
 MEAN = "Mean"
 
@@ -17,11 +18,12 @@ def _figures() -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def published(config: Config, varied: dict[str, Any], source: str) -> dict[str, float]:
-    """Returns figures by metric. A row that varies a setting has one only in an ablation."""
+def published(config: Config, given: Settings, source: str) -> dict[str, float]:
+    """Returns figures by metric. With other weights `given`, only an ablation has any."""
     if not config.dataset or len(config.targets) < len(CATALOGUE[config.dataset].domains) - 1:
         return {}
-    variant = " ".join(f"{name}={_plain(value)}" for name, value in varied.items())
+    changed = {n: given[n] for n in ADAPTATION_SETTINGS if n in given and n != "gta_width"}
+    variant = " ".join(f"{name}={_plain(value)}" for name, value in sorted(changed.items()))
     key = (config.dataset, config.backbone, config.method, variant, source)
     return {
         row["metric"]: float(row["value"])

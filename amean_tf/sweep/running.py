@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from amean_tf.console import say
+from amean_tf.presets import resolve
 from amean_tf.sweep.planning import Run
 from amean_tf.training.run_folder import RunFolder
 
@@ -19,7 +20,7 @@ def run_all(runs: Sequence[Run], folder: Path) -> dict[str, str]:
     (folder / "logs").mkdir(parents=True, exist_ok=True)
     failures = {}
     for number, run in enumerate(runs, 1):
-        is_finished = RunFolder(folder / run.name).results.exists()
+        is_finished = _is_finished(run, RunFolder(folder / run.name))
         say(f"[{number}/{len(runs)}] {run.name}{': already finished' * is_finished}")
         if is_finished:
             continue
@@ -41,6 +42,18 @@ def run_all(runs: Sequence[Run], folder: Path) -> dict[str, str]:
             failures[run.name] = f"status {status}, see {log}. {last}"
             say(f"  Failed with {failures[run.name]}")
     return failures
+
+
+def _is_finished(run: Run, folder: RunFolder) -> bool:
+    """If a preset or --data_dir has changed since, the run starts and makes its own checks."""
+    if not folder.results.exists():
+        return False
+    stored = folder.config()
+    found = {"backbone": stored.backbone, "source": stored.source, "targets": stored.targets}
+    fitted = {"replicas": stored.replicas}
+    asked = resolve({**found, **run.settings, **fitted})
+    same_place = not asked.data_dir or Path(asked.data_dir).resolve() == Path(stored.data_dir)
+    return same_place and asked.identity() == stored.identity()
 
 
 def _wait(process: subprocess.Popen[bytes]) -> int:

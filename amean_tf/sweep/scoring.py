@@ -1,7 +1,7 @@
 """Reads a sweep's finished runs, and sums them up over the seeds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, stdev
@@ -38,7 +38,9 @@ class Figure:
 
     @property
     def mean(self) -> float:
-        return mean(self.by_seed)
+        """ANT is clipped once the gains are averaged, as in the paper's tables."""
+        value = mean(self.by_seed)
+        return absolute_negative_transfer(value, 0) if self.metric.startswith("ant") else value
 
     @property
     def spread(self) -> float | None:
@@ -46,16 +48,22 @@ class Figure:
         return stdev(self.by_seed) if len(self.by_seed) > 1 else None
 
 
-def figures(cells: Sequence[Cell], folder: Path, is_whole_dataset: bool) -> list[Figure]:
+def figures(
+    cells: Sequence[Cell], folder: Path, failed: Container[str], is_whole_dataset: bool
+) -> list[Figure]:
     """A mean over sources takes only the seeds that have finished from every source."""
     sources = list(dict.fromkeys(cell.run.settings.get("source", "source") for cell in cells))
     rows: dict[tuple[str, Varied], dict[tuple[str, int], dict[str, float]]] = defaultdict(dict)
     configs = {}
     for cell in cells:
         given = cell.run.settings
-        for method, metrics in _metrics(cell, folder).items():
+        for method, metrics in _metrics(cell, folder, failed).items():
+            config = RunFolder(folder / cell.run.name).config()
+            is_pooled = config.caches_features and config.finetune == "none"
+            if method == "mcda" and (is_pooled or config.backbone == "dinov2"):
+                method += " without style mixing"
             rows[method, cell.varied][given.get("source", "source"), given["seed"]] = metrics
-            configs[method, cell.varied] = RunFolder(folder / cell.run.name).config()
+            configs[method, cell.varied] = config, given
 
     found = []
     for (method, varied), runs in rows.items():
@@ -65,7 +73,7 @@ def figures(cells: Sequence[Cell], folder: Path, is_whole_dataset: bool) -> list
         )
         for column, members in columns.items():
             comparable = method != OWN_BASELINE and (column != MEAN or is_whole_dataset)
-            theirs = published(configs[method, varied], dict(varied), column) if comparable else {}
+            theirs = published(*configs[method, varied], column) if comparable else {}
             for metric in METRICS:
                 by_seed = [
                     mean(runs[source, seed][metric] for source in members)
@@ -79,12 +87,12 @@ def figures(cells: Sequence[Cell], folder: Path, is_whole_dataset: bool) -> list
     return found
 
 
-def _metrics(cell: Cell, folder: Path) -> dict[str, dict[str, float]]:
+def _metrics(cell: Cell, folder: Path, failed: Container[str]) -> dict[str, dict[str, float]]:
     """Returns the metrics that the finished runs allow, by the name of the row."""
 
     def scores(run: Run) -> dict[str, Any]:
         path = RunFolder(folder / run.name).results
-        return read_json(path) if path.exists() else {}
+        return read_json(path) if path.exists() and run.name not in failed else {}
 
     if "accuracy" not in (ours := scores(cell.run)):
         return {}
@@ -96,8 +104,7 @@ def _metrics(cell: Cell, folder: Path) -> dict[str, dict[str, float]]:
     for suffix, sizes in (("", ours["images_by_domain"]), ("_ew", None)):
         accuracy = metrics[f"accuracy{suffix}"] = ours[f"accuracy{suffix}"]
         if baseline and method != "source_only":
-            before = baseline[f"accuracy{suffix}"]
-            metrics[f"ant{suffix}"] = absolute_negative_transfer(accuracy, before)
+            metrics[f"ant{suffix}"] = accuracy - baseline[f"accuracy{suffix}"]
         if alone and all(value is not None for value in alone.values()):
             blended = ours["accuracy_by_domain"]
             metrics[f"rnt{suffix}"] = relative_negative_transfer(blended, alone, sizes)

@@ -8,6 +8,7 @@ from amean_tf.networks.network import Network
 
 CHECKED_ROWS = 500
 MOST_OVERTURNED = 0.5
+"""As a share of what a model that knew nothing would overturn."""
 LEAST_SOURCE_SHARE = 0.75
 
 
@@ -26,15 +27,16 @@ def sign_of_collapse(adapted: Network, source_only: Network, data: TrainingData)
 
     rows = data.target[:CHECKED_ROWS]
     if overturns(softmax(source_only.infer(rows).logits, axis=1), adapted.infer(rows).logits):
-        return "it overturned most of the source-only model's surest predictions"
+        return "it overturned too many of the source-only model's surest predictions"
     return ""
 
 
 def overturns(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether most of the surest quarter of the probabilities `before` have lost their class."""
+    """Whether the surest quarter of the probabilities `before` has lost its classes too often."""
     surest = np.argsort(-before.max(axis=1), kind="stable")[: (len(before) + 3) // 4]
     changed = np.mean(after[surest].argmax(axis=1) != before[surest].argmax(axis=1))
-    return bool(changed > MOST_OVERTURNED + _allowance(len(surest)))
+    by_chance = 1 - 1 / before.shape[1]
+    return bool(changed > MOST_OVERTURNED * by_chance + _allowance(len(surest)))
 
 
 def _allowance(count: int) -> float:

@@ -6,9 +6,8 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from amean_tf.data.rows import chunks_of
-from amean_tf.data.sampling import UNLABELLED
 from amean_tf.data.task import TrainingData
-from amean_tf.discovery.descriptors import class_means, principal_axes, unit_vectors
+from amean_tf.discovery.descriptors import class_means, principal_axes, source_vectors, unit_vectors
 from amean_tf.networks.network import Network
 
 FITTED_ROWS = 3000
@@ -16,7 +15,6 @@ FEATURE_WIDTH = 64
 TEMPERATURE = 2.0
 
 CACHED_WIDTH = 384
-MOST_SOURCE_ROWS = 20_000
 SHRINKAGE = 0.15
 COSINE_TEMPERATURE = 0.06
 MINGLED_ROWS = 1000
@@ -51,24 +49,28 @@ def narrowed(vectors: np.ndarray) -> np.ndarray:
 
 
 def discriminant_opinion(
-    data: TrainingData, rows: np.ndarray, clusters: np.ndarray, pseudo_labels: np.ndarray
+    data: TrainingData,
+    rows: np.ndarray,
+    clusters: np.ndarray,
+    guesses: np.ndarray,
+    taught: np.ndarray,
 ) -> Opinion:
     """For frozen vectors, which no training improves: a linear discriminant, fitted afresh.
 
-    Each domain is centred. Whitening by the spread within classes, pseudo-labelled ones included,
-    then shrinks the directions in which the domains still differ.
+    Each domain is moved onto the source. Whitening by the spread within classes, that of the
+    `taught` rows included, then shrinks the directions in which the domains still differ.
     """
-    labels = data.source.labels[:MOST_SOURCE_ROWS]
-    source = unit_vectors(data.source.rows, np.arange(len(labels)))
-    target = unit_vectors(data.target, rows)
+    (source, labels), target = source_vectors(data), unit_vectors(data.target, rows)
     source -= source.mean(axis=0)
-    target -= class_means(target, clusters, clusters.max() + 1)[clusters]
+    # A domain's plain mean would also take out its commonest class.
+    shifts = target - class_means(source, labels, len(data.class_names))[guesses]
+    target -= class_means(shifts, clusters, clusters.max() + 1)[clusters]
     if source.shape[1] > CACHED_WIDTH:
         axes = principal_axes(np.vstack([source[:FITTED_ROWS], target[:FITTED_ROWS]]), CACHED_WIDTH)
         source, target = source @ axes, target @ axes
-    source, target, taught = normalize(source), normalize(target), pseudo_labels != UNLABELLED
+    source, target = normalize(source), normalize(target)
 
-    known, labels = np.vstack([source, target[taught]]), np.append(labels, pseudo_labels[taught])
+    known, labels = np.vstack([source, target[taught]]), np.append(labels, guesses[taught])
     means = class_means(known, labels, len(data.class_names))
     offsets = (known - means[labels]).astype(np.float64)
     spread = offsets.T @ offsets / len(offsets)

@@ -6,13 +6,15 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.metrics import adjusted_mutual_info_score
 
-from amean_tf.config import Config
+from amean_tf.config import AUTO, Config
+from amean_tf.console import say
 from amean_tf.data.sampling import UNLABELLED
 from amean_tf.data.task import TrainingData
-from amean_tf.discovery.descriptors import Descriptors, nearest_classes
+from amean_tf.discovery.descriptors import Descriptors
 from amean_tf.discovery.guide import Guide
 from amean_tf.discovery.mixture import find_domains
 from amean_tf.methods.amean_plus import AmeanPlus
+from amean_tf.networks.network import Network
 from amean_tf.teaching import opinions
 from amean_tf.teaching.collapse import overturns
 from amean_tf.teaching.opinions import Opinion
@@ -24,6 +26,7 @@ FIRST_SHARE = 0.3
 LEAST_ROWS = 8192
 """A round labels a sample of as many rows as the steps until the next will draw, or this many."""
 MOST_ROWS = 65_536
+MOST_LOGITS = 2**26
 BLOCK_ROWS = 6000
 """Neighbours are sought within blocks, so that the time grows no faster than the data."""
 DRIFT_ROWS = 128
@@ -41,8 +44,7 @@ class Teacher(Guide):
     def __init__(self, method: AmeanPlus, data: TrainingData) -> None:
         super().__init__(len(data.target))
         self.clusters[:] = UNLABELLED
-        self._config, self._network, self._data = method.config, method.network, data
-        self._baseline = method.baseline
+        self._config, self._method, self._data = method.config, method, data
         self._descriptors = Descriptors(data)
         self._is_frozen = self._config.caches_features and self._config.finetune == "none"
         counts = np.bincount(data.source.labels, minlength=len(data.class_names))
@@ -54,7 +56,8 @@ class Teacher(Guide):
         is_last = step == self.steps[-1]
         drawn = ([*self.steps, config.steps][number + 1] - step) * config.batch_size // 2
         order = np.random.default_rng([config.seed, step, 2]).permutation(count)
-        rows = order[: MOST_ROWS if is_last else min(max(drawn, LEAST_ROWS), MOST_ROWS)]
+        most = min(MOST_ROWS, MOST_LOGITS // len(self._mix))
+        rows = order[: most if is_last else min(max(drawn, LEAST_ROWS), most)]
         # The last round gives every image its domain.
         placed = order if is_last else rows
         share = config.taught_share
@@ -64,16 +67,18 @@ class Teacher(Guide):
         earlier = self.pseudo_labels
         self.pseudo_labels = np.full(count, UNLABELLED, np.int32)
         if self._is_frozen:
-            classes = np.where(earlier == UNLABELLED, nearest_classes(self._data), earlier)
-            self.discover(placed, classes[placed])
+            taught = earlier[placed] != UNLABELLED
+            classes = self._source_only(number == 0).classify(self._data.target, placed)
+            classes[taught] = earlier[placed][taught]
+            self.discover(placed, classes)
             opinion = opinions.discriminant_opinion(
-                self._data, rows, self.clusters[rows], earlier[rows]
+                self._data, rows, self.clusters[rows], classes[: len(rows)], taught[: len(rows)]
             )
         else:
-            opinion = opinions.network_opinion(self._network, self._data, rows)
+            opinion = opinions.network_opinion(self._method.kept, self._data, rows)
             classes = opinion.logits.argmax(axis=1)
             if len(rest := placed[len(rows) :]):
-                classes = np.append(classes, self._network.classify(self._data.target, rest))
+                classes = np.append(classes, self._method.kept.classify(self._data.target, rest))
             self.discover(placed, classes)
         for cluster in np.unique(self.clusters[rows]):
             members = np.flatnonzero(self.clusters[rows] == cluster)
@@ -81,6 +86,11 @@ class Teacher(Guide):
                 better = self._improve(rows[block], opinion.take(block), is_first=number == 0)
                 if better is not None:
                     self.pseudo_labels[rows[block]] = most_confident(better, share)
+                else:
+                    say(
+                        f"At step {step:,}, the labels for {len(block):,} images of cluster "
+                        f"{cluster} contradict the source-only model, and are left out."
+                    )
         if np.all(self.pseudo_labels == UNLABELLED):
             # Training needs some labels, so the source-only model's surest ones stand in.
             before = self._unadapted(rows, is_first=number == 0)
@@ -89,22 +99,21 @@ class Teacher(Guide):
 
     def _improve(self, rows: np.ndarray, opinion: Opinion, is_first: bool) -> np.ndarray | None:
         """Returns probabilities for images of one domain, or None if it must sit the round out."""
-        if self._is_frozen:
-            better = refined(opinion.vectors, opinion.logits, self._mix, opinion.neighbours)
-            # Where nothing has shifted, no guess beats the model that the source has trained.
-            if likeness := opinions.likeness_to_source(self._data, rows):
-                better += likeness * (self._unadapted(rows, is_first) - better)
-            return better
-        vectors = opinions.narrowed(opinion.vectors)
+        vectors = opinion.vectors if self._is_frozen else opinions.narrowed(opinion.vectors)
         better = refined(vectors, opinion.logits, self._mix, opinion.neighbours)
+        # Where nothing has shifted, no guess beats the model that the source has trained.
+        if self._is_frozen and (likeness := opinions.likeness_to_source(self._data, rows)):
+            better += likeness * (self._unadapted(rows, is_first) - better)
         # One domain can collapse while the rest do well.
         has_drifted = overturns(self._unadapted(rows[:DRIFT_ROWS], is_first), better[:DRIFT_ROWS])
         return None if has_drifted else better
 
     def _unadapted(self, rows: np.ndarray, is_first: bool) -> np.ndarray:
+        return softmax(self._source_only(is_first).logits(self._data.target, rows), axis=1)
+
+    def _source_only(self, is_first: bool) -> Network:
         """The baseline only branches off after the first round."""
-        network = self._network if is_first else self._baseline
-        return softmax(network.logits(self._data.target, rows), axis=1)
+        return self._method.network if is_first else self._method.baseline
 
     def discover(self, rows: np.ndarray, classes: np.ndarray) -> None:
         """Takes the first clusters that are not just the predicted `classes` over again.
@@ -116,8 +125,10 @@ class Teacher(Guide):
         self.clusters[rows] = 0
         for known in (None, classes) if self._data.target.dtype == np.uint8 else (classes,):
             descriptors = self._descriptors.without_class(rows, known)
-            found = find_domains(descriptors, self._config.k, self._config.seed)
+            found = find_domains(descriptors, self._config.k, self._config.seed, len(self._mix))
             information = adjusted_mutual_info_score(found[:LEAST_ROWS], classes[:LEAST_ROWS])
             if information <= MOST_CLASS_INFORMATION:
                 self.clusters[rows] = found
                 return
+        if self._config.k != AUTO:
+            say(f"{self._config.k} clusters would be the classes, so the target is taken as one.")

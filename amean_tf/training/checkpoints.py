@@ -87,7 +87,8 @@ class Checkpoints(keras.callbacks.Callback):
 
     def on_train_batch_end(self, step: int, logs: dict[str, float]) -> None:
         self.train_seconds += logs["seconds"]
-        stop = self._stop_signal
+        # All workers stop after the same step, whichever of them got the signal.
+        stop = self._team.any_of(self._stop_signal)
         overdue = time.monotonic() - self._last_saved > SECONDS_BETWEEN
         due = stop or overdue or ends_a_tenth(step + 1, self.model.config.steps)
         if due and self._team.is_chief:

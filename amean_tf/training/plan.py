@@ -24,14 +24,14 @@ def make_plan(config: Config, data: TrainingData) -> dict[str, Any]:
         say(f"Found {plan['k']} domain{'s' * (plan['k'] > 1)} in the target.")
 
     names = config.augmentations if config.augment in (AUTO, "strong") else ()
-    if config.augment == AUTO and names:
-        names = harmless(data.source, config.augmentations)
-        if harmful := [name for name in config.augmentations if name not in names]:
-            say(f"Not using {', '.join(harmful)}: on the source, that hides the class.")
-    if config.init_from:
-        # The earlier weights fit the view that they were trained on.
-        names = tuple(name for name in names if name != EDGES)
-        names += (EDGES,) * RunFolder(config.init_from).planned().sees_edges
+    # Earlier weights fit the view that they were trained on, so that is not a choice.
+    inherits_edges = bool(config.init_from) and RunFolder(config.init_from).planned().sees_edges
+    candidates = names = tuple(name for name in names if name != EDGES or not config.init_from)
+    if config.augment == AUTO and candidates:
+        names = harmless(data.source, candidates, inherits_edges)
+        if harmful := [name for name in candidates if name not in names]:
+            say(f"Not using {', '.join(harmful)}: the source's classes might not survive that.")
+    names = (EDGES,) * inherits_edges + names
     if EDGES in names:
         names = tuple(name for name in names if name not in _CONSTANT_UNDER_EDGES)
     if config.augment == "standard":

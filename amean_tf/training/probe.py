@@ -13,6 +13,7 @@ from scipy.stats import rankdata
 from amean_tf.config import EDGES
 from amean_tf.data.resizing import resized
 from amean_tf.data.rows import chunks_of
+from amean_tf.data.sampling import even_sample
 from amean_tf.data.task import Labelled
 from amean_tf.networks.augmentation import augmented
 from amean_tf.networks.network import scaled_pixels
@@ -21,39 +22,44 @@ MOST_IMAGES = 2000
 MOST_CLASSES = 100
 SIDE = 28
 FILTERS = 24
+LEAST_IMAGES_A_CLASS = 8
+_RISKY = ("flip", "backdrop", "tint")
 LEAST_PAIR_MARGIN = 0.55
 """The share of its margin over chance that each pair of classes must keep."""
 MOST_ACCURACY_LOST = 0.03
 """Holds for the edge view alone, which the finished model cannot do without."""
 
 
-def harmless(source: Labelled, candidates: Sequence[str]) -> tuple[str, ...]:
+def harmless(
+    source: Labelled, candidates: Sequence[str], sees_edges: bool = False
+) -> tuple[str, ...]:
     """Each change is tried alone, on every image, in the view that training will use."""
     # The rows are in hash order, so the first ones are a random sample.
     most_common = np.argsort(-np.bincount(source.labels), kind="stable")[:MOST_CLASSES]
     rows = np.flatnonzero(np.isin(source.labels, most_common))
-    rows = rows[np.argsort(_rank_in_class(source.labels[rows]), kind="stable")[:MOST_IMAGES]]
+    rows = rows[even_sample(source.labels[rows], MOST_IMAGES)]
     images = np.concatenate([resized(chunk, SIDE) for chunk in chunks_of(source.rows, rows)])
     distinct = np.unique(images.reshape(len(images), -1).view(f"V{images[0].size}"), True)[1]
     images, labels = images[distinct], np.unique(source.labels[rows[distinct]], False, True)[1]
 
-    plain, kept = _held_out_scores(images, labels, False), []
+    # With so few images no test has any power, and what can erase a class is not risked.
+    is_scarce = np.median(np.bincount(labels)) < LEAST_IMAGES_A_CLASS
+    plain, kept = _held_out_scores(images, labels, sees_edges), []
     if EDGES in candidates:
         as_edges = _held_out_scores(images, labels, True)
-        if _keeps_accuracy(plain, as_edges, labels) and _keeps_pairs(plain, as_edges, labels):
-            plain, kept = as_edges, [EDGES]
-    for name in (name for name in candidates if name != EDGES):
-        changed = augmented(images, [name], tf.constant([0, 0]), always=True)
-        if _keeps_pairs(plain, _held_out_scores(changed, labels, EDGES in kept), labels):
+        doubt = 0 if is_scarce else 2
+        if _keeps_accuracy(plain, as_edges, labels, doubt) and _keeps_pairs(
+            plain, as_edges, labels
+        ):
+            plain, kept, sees_edges = as_edges, [EDGES], True
+    for name in candidates:
+        if name == EDGES or (is_scarce and name in _RISKY):
+            continue
+        # Mirroring every image would leave left and right as far apart as before.
+        changed = augmented(images, [name], tf.constant([0, 0]), always=name != "flip")
+        if _keeps_pairs(plain, _held_out_scores(changed, labels, sees_edges), labels):
             kept.append(name)
     return tuple(kept)
-
-
-def _rank_in_class(labels: np.ndarray) -> np.ndarray:
-    ranks = np.zeros(len(labels), int)
-    for label in np.unique(labels):
-        ranks[labels == label] = np.arange(np.sum(labels == label))
-    return ranks
 
 
 def _held_out_scores(images: np.ndarray, labels: np.ndarray, as_edges: bool) -> np.ndarray:
@@ -73,9 +79,12 @@ def _held_out_scores(images: np.ndarray, labels: np.ndarray, as_edges: bool) -> 
     return (features @ (solved @ goal) - own_weight * goal) / (1 - own_weight)
 
 
-def _keeps_accuracy(before: np.ndarray, after: np.ndarray, labels: np.ndarray) -> bool:
+def _keeps_accuracy(
+    before: np.ndarray, after: np.ndarray, labels: np.ndarray, doubt: float
+) -> bool:
+    """`doubt` is how many standard errors a loss may be put down to chance."""
     lost = (before.argmax(axis=1) == labels).astype(int) - (after.argmax(axis=1) == labels)
-    return lost.mean() <= max(MOST_ACCURACY_LOST, 2 * lost.std() / np.sqrt(len(lost)))
+    return lost.mean() <= max(MOST_ACCURACY_LOST, doubt * lost.std() / np.sqrt(len(lost)))
 
 
 def _keeps_pairs(before: np.ndarray, after: np.ndarray, labels: np.ndarray) -> bool:

@@ -109,7 +109,11 @@ class RunFolder:
                 self._require_same_run(config, fingerprint)
             else:
                 self.write_flags(config)
-            described = {"class_names": list(class_names), "fingerprint": fingerprint}
+            described: dict[str, Any] = {
+                "class_names": list(class_names),
+                "fingerprint": fingerprint,
+            }
+            described["settings"] = config.identity()
             write_json(self.data, {"format_version": FORMAT_VERSION, **described})
             yield
 
@@ -126,6 +130,9 @@ class RunFolder:
 
     def _require_same_run(self, config: Config, fingerprint: str) -> None:
         stored: dict[str, Any] = self.config().identity()
+        # flags.cfg may have been edited, to repeat the run with a change.
+        for name, value in (read_json(self.data)["settings"] if self.data.exists() else {}).items():
+            stored[name] = from_python(name, value)
         differences = [
             f"--{name} was {stored[name]} and is now {value}"
             for name, value in config.identity().items()

@@ -11,6 +11,7 @@ from amean_tf.errors import AmeanError, UserError
 from amean_tf.files import Arrays
 
 _FAILURE = "chief's failure"
+_LARGEST_VOTE = 31
 _LOST_PEER = (
     tf.errors.AbortedError,
     tf.errors.CancelledError,
@@ -53,10 +54,17 @@ class Team:
         if self.is_alone:
             return
         chiefs = self.from_chief(lambda: {"description": np.array(description)})["description"]
-        if self._sum(np.float32([chiefs != description]), from_all=True).any():
+        if self.any_of(bool(chiefs != description)):
             raise UserError(
                 "The workers have different settings or data. Give each the same flags and images."
             )
+
+    def any_of(self, value: int) -> int:
+        """Returns a worker's value that is not zero, the same on all, or else zero."""
+        if self.is_alone:
+            return value
+        votes = self._sum(np.eye(_LARGEST_VOTE + 1, dtype=np.float32)[int(value)], from_all=True)
+        return int(np.flatnonzero(votes)[-1])
 
     @contextmanager
     def explaining_losses(self) -> Iterator[None]:
