@@ -1,11 +1,12 @@
 """Takes amean_plus apart, and shows what the truth about the target would add.
 
-    python benchmarks/ablation.py --dataset=digit5 --data_dir=DATA [--variants=pooled,ceiling]
+    python benchmarks/ablation.py --dataset=digit5 --data_dir=DATA [--variants=pooled] [--seeds=1,2]
 
 It takes the flags of a run. The variants that read the truth are oracles, so none writes a run
 folder. With --method=amean, `discovered` and `true_domains` compare the paper's method too.
 """
 
+import itertools
 from typing import Any
 
 import harness  # isort: skip
@@ -72,13 +73,16 @@ def oracle(count: int, **truth: np.ndarray) -> Guide:
 
 
 def main() -> None:
-    settings = harness.arguments(variants=f"Any of {', '.join(VARIANTS)}.")
-    variants = settings.pop("variants", ",".join(VARIANTS)).split(",")
-    inputs, found = load_dataset(settings)
-    settings = {"method": "amean_plus", **settings, **found}
-    for variant in sorted(variants, key=VARIANTS.index):
+    settings = harness.arguments(
+        variants=f"Any of {', '.join(VARIANTS)}.", sources="Between commas.", seeds="Default: 0."
+    )
+    variants = sorted(settings.pop("variants", ",".join(VARIANTS)).split(","), key=VARIANTS.index)
+    seeds, sources = settings.pop("seeds", "0").split(","), settings.pop("sources", "").split(",")
+    for seed, source, variant in itertools.product(seeds, sources, variants):
+        inputs, found = load_dataset({**settings, "source": source})
+        given = {"method": "amean_plus", **settings, **found, "seed": int(seed)}
         experiment = harness.Experiment(
-            {**settings, "k": 1} if variant == "pooled" else settings,
+            {**given, "k": 1} if variant == "pooled" else given,
             inputs,
             *[WithAdversary] * (variant == "adversarial"),
         )
@@ -97,7 +101,8 @@ def main() -> None:
         baseline = scores.get("source_only", {}).get("accuracy_ew", np.nan)
         by_domain = " ".join(f"{n} {v:.1f}" for n, v in scores["accuracy_by_domain"].items())
         print(
-            f"{variant}: {scores['accuracy_ew']:.1f} ({by_domain}), source only {baseline:.1f}, "
+            f"{variant}, from {found['source']}, seed {seed}: {scores['accuracy_ew']:.2f} "
+            f"({by_domain}), source only {baseline:.2f}, fell back {scores['fell_back']}, "
             f"k {scores['k']}, NMI {scores.get('cluster_nmi', np.nan):.2f}",
             flush=True,
         )

@@ -26,6 +26,7 @@ def newest(folder: Path) -> int:
 
 def kill(process: Process, folder: Path, moment: str, refits: Sequence[int], delay: float) -> str:
     """Returns the moment that the kill came at. A refit follows the checkpoint of its step."""
+    since = time.time()
     before, events = newest(folder), set(folder.glob("tensorboard/events*"))
     if moment == "refit" and not any(before < step <= before + refits[0] / 2 for step in refits):
         moment = "training"
@@ -35,7 +36,6 @@ def kill(process: Process, folder: Path, moment: str, refits: Sequence[int], del
         "training": lambda: set(folder.glob("tensorboard/events*")) - events,
         "export": lambda: _has_draft(folder, "saved_model", since),
     }[moment]
-    since = time.time()
     if not wait_for(process, has_come):
         raise RuntimeError(f"The run ended before a kill in the {moment}:\n{finish(process)}")
     time.sleep({"refit": 0.2, "training": 1, "export": 0.5}.get(moment, 0) * delay)

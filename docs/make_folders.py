@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -15,7 +16,7 @@ def write(images: ImageSet, folder: Path, count: int, by_class: bool) -> None:
     for row, label in enumerate(images.require_labels()[:count]):
         place = folder / str(label) if by_class else folder
         place.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(images.images[row]).save(place / f"{images.name}_{row:03d}.png")
+        Image.fromarray(np.asarray(images.images[row])).save(place / f"{images.name}_{row:03d}.png")
 
 
 root = Path(sys.argv[1])

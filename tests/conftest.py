@@ -4,6 +4,10 @@ import os
 import threading
 from pathlib import Path
 
+# Tests run side by side, and idle maths threads would spin on each other's cores.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"):
+    os.environ[variable] = "1"
+
 import numpy as np
 import pytest
 
@@ -12,7 +16,7 @@ from amean_tf.runtime import import_tensorflow
 
 import_tensorflow()
 
-from amean_tf.training.strategy import new_strategy  # noqa: E402
+from amean_tf.training.strategy import new_strategy
 
 # Logical devices must exist before the first op of any test.
 new_strategy(2)

@@ -154,7 +154,9 @@ def test_office31_downloads_and_unpacks(server):
     publish(server, addresses.PHOTOS, "office31", [tarred(names)])
     inputs, found = load_dataset({"dataset": "office31", "source": "dslr"})
     assert inputs.source.labels == ["mug", "pen"] and inputs.validation is None
-    assert [part.name for part in inputs.evaluations] == ["amazon", "webcam"] and found["k"] == 2
+    assert [part.name for part in inputs.evaluations] == ["amazon", "webcam"] and len(
+        found["targets"]
+    ) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import METHODS, small_inputs, small_run
 
+from amean_tf import job
 from amean_tf.discovery import meta_learner
 from amean_tf.files import read_arrays
 from amean_tf.serving.predictor import Predictor
@@ -18,12 +19,14 @@ def test_it_trains_on_two_replicas_resumes_exactly_and_exports(name, tmp_path, m
     monkeypatch.setattr(teacher, "LEAST_STEPS_A_ROUND", 2)
     monkeypatch.setattr(checkpoints, "KEPT", 10)
     settings = {**METHODS[name], "steps": 10, "replicas": 2, "augment": "none", "gta_width": 2}
-    whole = small_run(tmp_path / "whole", **settings).folder
+    with monkeypatch.context() as unpublished:
+        unpublished.setattr(job, "publish", lambda *arguments: None)
+        whole = small_run(tmp_path / "whole", **settings).folder
     first, last = (read_arrays(whole.checkpoint(step)) for step in (1, 10))
     assert np.abs(last["method/1"] - first["method/1"]).max() > 0
 
     broken = shutil.copytree(whole.path, tmp_path / "broken")
-    for path in (*sorted(broken.glob("checkpoints/*"))[4:], broken / "results.json"):
+    for path in sorted(broken.glob("checkpoints/*"))[4:]:
         path.unlink()
     resumed = small_run(broken, **settings)
 

@@ -11,7 +11,7 @@ from amean_tf.errors import UserError
 
 def test_too_many_classes():
     count = limits.MAX_CLASSES + 1
-    source = arrays.from_arrays("source", np.zeros((count, 4, 4), np.uint8), np.arange(count))
+    source = arrays.from_arrays("source", np.zeros((count, 2, 2), np.uint8), np.arange(count))
     with pytest.raises(UserError, match="10,001 classes, over the limit of 10,000"):
         class_names_of(Inputs(source, []))
 

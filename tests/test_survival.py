@@ -52,10 +52,11 @@ def test_ctrl_c_saves_the_step_that_it_interrupts(tmp_path, monkeypatch):
             os.kill(os.getpid(), signal.SIGINT)
 
     monkeypatch.setattr(callbacks.Progress, "on_train_batch_end", press)
+    handler = signal.getsignal(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         small_run(tmp_path, method="source_only", steps=1000)
     assert kills.newest(tmp_path) == 3
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 def test_no_sum_of_gradients_is_left_to_the_order_of_threads():

@@ -35,8 +35,13 @@ def load_backbone(config: Config, extractor: keras.Model | None = None) -> Backb
     # Rounded, so that a run can resume on another machine.
     fingerprint = f"{weights.hexdigest()[:16]}-{np.abs(answer).mean():.3g}"
     if config.finetune == "all":
-        cut = {"crop": pretrained.crop, "early": len(pretrained.early)}
-        new_network = partial(PhotoNetwork, pixel_spec(side), trained, **cut)
+        new_network = partial(
+            PhotoNetwork,
+            pixel_spec(side),
+            trained,
+            crop=pretrained.crop,
+            early=len(pretrained.early),
+        )
         return Backbone(side, new_network, fingerprint)
     return FrozenBackbone(side, Stack(crop, *frozen), trained, fingerprint, answer)
 

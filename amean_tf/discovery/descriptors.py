@@ -9,11 +9,14 @@ from amean_tf.data.resizing import resized
 from amean_tf.data.rows import Rows, chunks_of
 from amean_tf.data.sampling import even_sample
 from amean_tf.data.task import TrainingData
+from amean_tf.discovery.mixture import DEEP_VALLEY, find_domains
 
 LARGEST_SIDE = 64
 BAND_EDGES = (0.15, 0.3, 0.5, 0.7, 0.9)
 """In shares of the highest frequency."""
 COMPONENTS = 6
+FEATURE_VALLEY = 0.6
+"""Domains overlap more in a backbone's features than in style, so a shallower valley counts."""
 FITTED_ROWS = 4000
 SUMMARISED_ROWS = 20_000
 WIDEST_EXACT = 1024
@@ -105,7 +108,14 @@ class Descriptors:
         self._data = data
         self._styles = style_statistics(data.target) if data.target.dtype == np.uint8 else None
 
-    def without_class(self, rows: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
+    def domains(
+        self, rows: np.ndarray, classes: np.ndarray | None, k: int | str, seed: int
+    ) -> np.ndarray:
+        deep = FEATURE_VALLEY if self._styles is None else DEEP_VALLEY
+        count = len(self._data.class_names)
+        return find_domains(self._without_class(rows, classes), k, seed, count, deep)
+
+    def _without_class(self, rows: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
         """Subtracts the mean of each row's predicted class. Only pixels can do without those."""
         count, first = len(self._data.class_names), slice(SUMMARISED_ROWS)
         if self._styles is not None:

@@ -21,11 +21,13 @@ BLUR = 0.02
 """Added to each variance, so that a statistic that is exactly constant is no infinite peak."""
 
 
-def find_domains(descriptors: np.ndarray, k: int | str, seed: int, classes: int = 0) -> np.ndarray:
+def find_domains(
+    descriptors: np.ndarray, k: int | str, seed: int, classes: int = 0, deep: float = DEEP_VALLEY
+) -> np.ndarray:
     """Returns an id for each row, the largest domain first. The rows must be in random order.
 
     It fits too many Gaussians, then joins the two groups with the shallowest valley between them
-    until `k` remain or, for `auto`, until every valley is deep.
+    until `k` remain or, for `auto`, until every valley is `deep`.
     """
     sample, least = descriptors[:FITTED_ROWS].astype(np.float64), 1 if k == AUTO else int(k)
     count = min(max(least, min(COMPONENTS, len(sample) // ROWS_A_COMPONENT)), len(sample))
@@ -51,9 +53,9 @@ def find_domains(descriptors: np.ndarray, k: int | str, seed: int, classes: int 
         while len(groups) > least:
             pairs = list(itertools.combinations(groups, 2))
             pair = max(pairs, key=lambda pair: valley(pair)[1])
-            if valley(pair)[1] < DEEP_VALLEY and any(valley(each)[0] for each in pairs):
+            if valley(pair)[1] < deep and any(valley(each)[0] for each in pairs):
                 pair = max(pairs, key=valley)
-            elif valley(pair)[1] < DEEP_VALLEY and k == AUTO:
+            elif valley(pair)[1] < deep and k == AUTO:
                 break
             groups = [group for group in groups if group not in pair] + [pair[0] + pair[1]]
 

@@ -47,7 +47,7 @@ def _shares(
 ) -> tuple[list[float], float, float]:
     """Returns each kind of mark's share, the effective size, and the weight that was sampled."""
     counts = np.array([len(stratum) for stratum in marks[0]])
-    sampled = np.flatnonzero(counts)
+    sampled = np.flatnonzero(counts).tolist()
     weights = np.array(sizes, float)[sampled]
     seen, weights = weights.sum() / sum(sizes), weights / weights.sum()
     shares = [float(weights @ [kind[stratum].mean() for stratum in sampled]) for kind in marks]

@@ -55,8 +55,10 @@ class Mcda(RevGrad):
     def domain_term(
         self, source: Outputs, target: Outputs, labels: tf.Tensor, logs: Logs
     ) -> tf.Tensor:
+        on_source, on_target = self.source_logits(source, target, logs)
         return weighted_domain_loss(
-            *self.source_logits(source, target, logs),
+            on_source,
+            on_target,
             tf.one_hot(labels, self.network.classes),
             class_weights(target.logits),
         )

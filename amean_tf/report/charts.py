@@ -25,13 +25,14 @@ def feature_map(vectors: np.ndarray, colours: Sequence[str]) -> str:
     order = np.random.default_rng(0).permutation(len(points))
     figure = Figure((4, 4))
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
-    axes.scatter(*points[order].T, s=16, c=np.array(colours)[order], alpha=0.8, linewidths=0)
+    x, y = points[order].T
+    axes.scatter(x, y, s=16, c=np.array(colours)[order], alpha=0.8, linewidths=0)
     return _drawn(figure)
 
 
 def curves(lines: Sequence[tuple[str, np.ndarray]]) -> str:
     """Takes a colour, and rows of a step and a value, for each line."""
-    figure = Figure((4, 2.8), layout="constrained")
+    figure = Figure((4.6, 3), layout="constrained")
     axes = figure.add_subplot(xlabel="step")
     for colour, points in lines:
         axes.plot(*points.T, color=colour, linewidth=1.5, marker="." if len(points) < 20 else "")

@@ -45,6 +45,7 @@ def write_run_report(
         headline=headline,
         paragraphs=paragraphs,
         classes=len(names),
+        longest_name=max(map(len, names)),
         target_size=len(findings.groups),
         discovered=findings.clusters is not None,
         domains=domains,

@@ -16,7 +16,8 @@ def portable_model(backbone: Backbone, network: Network, resizes: bool) -> keras
     images = keras.Input((*[None if resizes else side] * 2, 3), dtype="uint8", name="images")
     rows = ops.cast(images, "float32")
     if resizes:
-        rows = keras.layers.Resizing(side, side, antialias=True)(rows)
+        # Not the Resizing layer, whose default of training=True spreads to the layers after it.
+        rows = ops.image.resize(rows, (side, side), antialias=True)
         # One spare row, for the reason that `never_alone` gives.
         rows = ops.clip(ops.round(ops.concatenate([rows, rows[:1, :]], axis=0)), 0, 255)
     if backbone.frozen is not None:

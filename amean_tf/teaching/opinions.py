@@ -62,22 +62,33 @@ def discriminant_opinion(
     """
     (source, labels), target = source_vectors(data), unit_vectors(data.target, rows)
     source -= source.mean(axis=0)
-    # A domain's plain mean would also take out its commonest class.
-    shifts = target - class_means(source, labels, len(data.class_names))[guesses]
-    target -= class_means(shifts, clusters, clusters.max() + 1)[clusters]
+    classes = len(data.class_names)
+    source_means = class_means(source, labels, classes)
+    source_mix = np.bincount(labels, minlength=classes) / len(labels)
+    for cluster in np.unique(clusters):
+        members = clusters == cluster
+        mix = _believed_mix(guesses[members], source_mix).astype(np.float32)
+        # A domain's plain mean would also take out its commonest class.
+        target[members] -= target[members].mean(axis=0) - mix @ source_means
     if source.shape[1] > CACHED_WIDTH:
         axes = principal_axes(np.vstack([source[:FITTED_ROWS], target[:FITTED_ROWS]]), CACHED_WIDTH)
         source, target = source @ axes, target @ axes
     source, target = normalize(source), normalize(target)
 
     known, labels = np.vstack([source, target[taught]]), np.append(labels, guesses[taught])
-    means = class_means(known, labels, len(data.class_names))
+    means = class_means(known, labels, classes)
     offsets = (known - means[labels]).astype(np.float64)
     spread = offsets.T @ offsets / len(offsets)
     spread += (SHRINKAGE * spread.diagonal().mean() + 1e-9) * np.eye(len(spread))
     whitening = np.linalg.inv(np.linalg.cholesky(spread)).T.astype(np.float32)
     vectors = normalize(target @ whitening)
     return Opinion(vectors, vectors @ normalize(means @ whitening).T / COSINE_TEMPERATURE, 6)
+
+
+def _believed_mix(guesses: np.ndarray, source_mix: np.ndarray) -> np.ndarray:
+    """A small gap to the source's class mix is the guesses' own bias. A large one is real."""
+    gap = np.bincount(guesses, minlength=len(source_mix)) / len(guesses) - source_mix
+    return source_mix + gap * np.interp(np.linalg.norm(gap), (0.13, 0.2), (0, 1))
 
 
 def likeness_to_source(data: TrainingData, rows: np.ndarray) -> float:

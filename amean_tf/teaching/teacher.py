@@ -12,7 +12,6 @@ from amean_tf.data.sampling import UNLABELLED
 from amean_tf.data.task import TrainingData
 from amean_tf.discovery.descriptors import Descriptors
 from amean_tf.discovery.guide import Guide
-from amean_tf.discovery.mixture import find_domains
 from amean_tf.methods.amean_plus import AmeanPlus
 from amean_tf.networks.network import Network
 from amean_tf.teaching import opinions
@@ -124,8 +123,7 @@ class Teacher(Guide):
         self.clusters = np.full_like(self.clusters, UNLABELLED)
         self.clusters[rows] = 0
         for known in (None, classes) if self._data.target.dtype == np.uint8 else (classes,):
-            descriptors = self._descriptors.without_class(rows, known)
-            found = find_domains(descriptors, self._config.k, self._config.seed, len(self._mix))
+            found = self._descriptors.domains(rows, known, self._config.k, self._config.seed)
             information = adjusted_mutual_info_score(found[:LEAST_ROWS], classes[:LEAST_ROWS])
             if information <= MOST_CLASS_INFORMATION:
                 self.clusters[rows] = found

@@ -8,7 +8,6 @@ from amean_tf.config import AUTO, EDGES, Config
 from amean_tf.console import say
 from amean_tf.data.task import TrainingData
 from amean_tf.discovery.descriptors import Descriptors
-from amean_tf.discovery.mixture import find_domains
 from amean_tf.training.probe import harmless
 from amean_tf.training.run_folder import RunFolder
 
@@ -19,8 +18,8 @@ def make_plan(config: Config, data: TrainingData) -> dict[str, Any]:
     """Returns the settings to train with, where they differ in kind from those asked for."""
     plan: dict[str, Any] = {}
     if config.method == "amean" and config.k == AUTO:
-        descriptors = Descriptors(data).without_class(np.arange(len(data.target)), None)
-        plan["k"] = int(find_domains(descriptors, AUTO, config.seed).max()) + 1
+        found = Descriptors(data).domains(np.arange(len(data.target)), None, AUTO, config.seed)
+        plan["k"] = int(found.max()) + 1
         say(f"Found {plan['k']} domain{'s' * (plan['k'] > 1)} in the target.")
 
     names = config.augmentations if config.augment in (AUTO, "strong") else ()
