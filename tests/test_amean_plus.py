@@ -18,7 +18,7 @@ from amean_tf.networks.network import scaled_pixels
 from amean_tf.presets import resolve
 from amean_tf.teaching import teacher
 from amean_tf.teaching.collapse import overturns
-from amean_tf.teaching.propagation import most_confident, neighbour_graph, refined
+from amean_tf.teaching.propagation import expected_mix, most_confident, neighbour_graph, refined
 from amean_tf.training.plan import make_plan
 from amean_tf.training.probe import harmless
 
@@ -129,7 +129,7 @@ def test_neighbours_and_balancing_mend_a_biased_model():
     truth = np.arange(1500) % 10
     vectors, logits = blobs(truth, bias=2.0)
     assert np.mean(logits.argmax(axis=1) == truth) < 0.65
-    assert np.mean(refined(vectors, logits, EVEN, 10).argmax(axis=1) == truth) > 0.88
+    assert np.mean(refined(vectors, logits, EVEN, 10)[0].argmax(axis=1) == truth) > 0.88
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,8 @@ def test_neighbours_and_balancing_mend_a_biased_model():
 def test_a_class_mix_that_is_really_uneven_stays_so(shares):
     truth = random.choice(10, 1500, p=shares / shares.sum())
     vectors, logits = blobs(truth)
-    labels = most_confident(refined(vectors, 2 * logits, EVEN, 10), 0.6)
+    probabilities, strength = refined(vectors, 2 * logits, EVEN, 10)
+    labels = most_confident(probabilities, 0.6, strength)
     assert 0.5 < np.mean(labels >= 0) < 0.62
     assert np.mean((labels == truth)[labels >= 0]) > 0.98
 
@@ -165,6 +166,14 @@ def test_frozen_vectors_are_labelled_domain_by_domain_whatever_the_class_mix(sha
         guide.fit(step)
     assert normalized_mutual_info_score(domains, guide.clusters) == 1
     assert np.mean(guide.pseudo_labels == labels) > 0.98
+
+
+def test_a_class_that_is_rare_in_the_source_still_gets_labels():
+    truth, counts = np.arange(1500) % 10, np.array([1] + [3] * 9)
+    vectors, logits = blobs(truth, bias=-1.5)
+    probabilities, strength = refined(vectors, logits / 2, expected_mix(counts), 10)
+    labels = most_confident(probabilities, 0.3, strength)
+    assert np.sum(labels == 0) > 25 and np.mean(truth[labels == 0] == 0) > 0.9
 
 
 def test_one_class_for_all_overturns_a_binary_model():

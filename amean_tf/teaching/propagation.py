@@ -46,7 +46,7 @@ def propagate(
 def balancing_strength(
     graph: sparse.csr_array, probabilities: np.ndarray, mix: np.ndarray
 ) -> float:
-    """How far the model's mistakes can explain a class mix unlike the source's: 0 to 1.
+    """How far the model's mistakes can explain a class mix unlike `mix`: 0 to 1.
 
     Predictions that disagree with their neighbours' measure the mistakes. A gap in the mix that is
     larger than that is taken as real: classes are skewed or missing, and must be left so.
@@ -64,25 +64,38 @@ def balancing_strength(
     return float(np.clip(1.25 - (gap - by_chance) / (disagreement + 1e-6), 0, 1))
 
 
-def refined(vectors: np.ndarray, logits: np.ndarray, mix: np.ndarray, most: int) -> np.ndarray:
-    """Returns probabilities. `mix` is the source's class shares, and `most` caps the neighbours."""
+def expected_mix(source_counts: np.ndarray) -> np.ndarray:
+    """Halfway from the source's class shares to even ones.
+
+    The model is already biased against a class that is rare in the source. Expecting it to be as
+    rare in the target would let it die out there.
+    """
+    return np.sqrt(source_counts) / np.sqrt(source_counts).sum()
+
+
+def refined(
+    vectors: np.ndarray, logits: np.ndarray, mix: np.ndarray, most: int
+) -> tuple[np.ndarray, float]:
+    """Returns probabilities, and the strength of the balancing. `most` caps the neighbours."""
     probabilities = softmax(logits, axis=1).astype(np.float32)
     # With few images a class, most of the neighbours would belong to other classes.
     neighbours = min(most, len(vectors) // (3 * len(np.unique(logits.argmax(axis=1)))))
     if neighbours < 1:
-        return probabilities
+        return probabilities, 0.0
     graph, mix = neighbour_graph(vectors, neighbours), mix.astype(np.float32)
-    balancing = MOST_BALANCING * balancing_strength(graph, probabilities, mix)
-    return propagate(graph, probabilities, mix, balancing)
+    strength = balancing_strength(graph, probabilities, mix)
+    return propagate(graph, probabilities, mix, MOST_BALANCING * strength), strength
 
 
-def most_confident(probabilities: np.ndarray, share: float) -> np.ndarray:
+def most_confident(probabilities: np.ndarray, share: float, strength: float = 0.0) -> np.ndarray:
     """Labels that share of each predicted class, less those that are doubtful by any standard.
 
     The members of a class that the target lacks are all doubtful, so few of them get a label.
+    So are those of a class that the model finds hard, so the standard falls with the `strength` of
+    the belief that every class is there.
     """
     guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    floor = np.quantile(confidence, (1 - share) ** 3)
+    floor = np.quantile(confidence, (1 - share) ** 3 * (1 - strength) ** 2)
     labels = np.full(len(guesses), UNLABELLED, np.int32)
     for label in np.unique(guesses):
         members = np.flatnonzero(guesses == label)

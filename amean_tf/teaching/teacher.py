@@ -17,7 +17,7 @@ from amean_tf.networks.network import Network
 from amean_tf.teaching import opinions
 from amean_tf.teaching.collapse import overturns
 from amean_tf.teaching.opinions import Opinion
-from amean_tf.teaching.propagation import most_confident, refined
+from amean_tf.teaching.propagation import expected_mix, most_confident, refined
 
 LAST_ROUND_AT = 0.7
 """The share of the run after which the labels stay as they are."""
@@ -47,7 +47,7 @@ class Teacher(Guide):
         self._descriptors = Descriptors(data)
         self._is_frozen = self._config.caches_features and self._config.finetune == "none"
         counts = np.bincount(data.source.labels, minlength=len(data.class_names))
-        self._mix = counts / counts.sum()
+        self._mix = expected_mix(counts)
         self.steps = round_steps(self._config, method.branch)
 
     def fit(self, step: int) -> dict[str, float]:
@@ -82,10 +82,7 @@ class Teacher(Guide):
         for cluster in np.unique(self.clusters[rows]):
             members = np.flatnonzero(self.clusters[rows] == cluster)
             for block in np.array_split(members, math.ceil(len(members) / BLOCK_ROWS)):
-                better = self._improve(rows[block], opinion.take(block), is_first=number == 0)
-                if better is not None:
-                    self.pseudo_labels[rows[block]] = most_confident(better, share)
-                else:
+                if not self._label(rows[block], opinion.take(block), share, is_first=number == 0):
                     say(
                         f"At step {step:,}, the labels for {len(block):,} images of cluster "
                         f"{cluster} contradict the source-only model, and are left out."
@@ -96,16 +93,18 @@ class Teacher(Guide):
             self.pseudo_labels[rows] = most_confident(before, FIRST_SHARE)
         return {"teacher/labelled": float(np.mean(self.pseudo_labels[rows] != UNLABELLED))}
 
-    def _improve(self, rows: np.ndarray, opinion: Opinion, is_first: bool) -> np.ndarray | None:
-        """Returns probabilities for images of one domain, or None if it must sit the round out."""
+    def _label(self, rows: np.ndarray, opinion: Opinion, share: float, is_first: bool) -> bool:
+        """Labels images of one domain. Returns False if they must sit the round out."""
         vectors = opinion.vectors if self._is_frozen else opinions.narrowed(opinion.vectors)
-        better = refined(vectors, opinion.logits, self._mix, opinion.neighbours)
+        better, strength = refined(vectors, opinion.logits, self._mix, opinion.neighbours)
         # Where nothing has shifted, no guess beats the model that the source has trained.
         if self._is_frozen and (likeness := opinions.likeness_to_source(self._data, rows)):
             better += likeness * (self._unadapted(rows, is_first) - better)
         # One domain can collapse while the rest do well.
-        has_drifted = overturns(self._unadapted(rows[:DRIFT_ROWS], is_first), better[:DRIFT_ROWS])
-        return None if has_drifted else better
+        if overturns(self._unadapted(rows[:DRIFT_ROWS], is_first), better[:DRIFT_ROWS]):
+            return False
+        self.pseudo_labels[rows] = most_confident(better, share, strength)
+        return True
 
     def _unadapted(self, rows: np.ndarray, is_first: bool) -> np.ndarray:
         return softmax(self._source_only(is_first).logits(self._data.target, rows), axis=1)

@@ -24,8 +24,11 @@ SIDE = 28
 FILTERS = 24
 LEAST_IMAGES_A_CLASS = 8
 _RISKY = ("flip", "backdrop", "tint")
-LEAST_PAIR_MARGIN = 0.55
-"""The share of its margin over chance that each pair of classes must keep."""
+LEAST_PAIR_MARGIN = 0.35
+"""The share of its margin over chance that each pair of classes must keep.
+
+A change that only makes a hard task harder for the judge can cost half.
+"""
 MOST_ACCURACY_LOST = 0.03
 """Holds for the edge view alone, which the finished model cannot do without."""
 
