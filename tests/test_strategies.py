@@ -6,6 +6,7 @@ from support import METHODS, built_method, small_config, small_sampler, stepper
 
 from amean_tf.data.sampling import Batch
 from amean_tf.training import strategy
+from amean_tf.training.repeatable import ordered_sums
 
 
 @pytest.mark.parametrize("name", ["source_only", "joint", "alternating", "vada"])
@@ -90,3 +91,15 @@ def test_mixed_precision_takes_a_step_close_to_float32(on_gpu, backbone, monkeyp
     assert (features.dtype, logits.dtype) == (tf.bfloat16 if on_gpu else tf.float32, tf.float32)
     assert mixed["loss/total"] == pytest.approx(exact["loss/total"], 0.03)
     assert keras.config.dtype_policy().name == "float32"
+
+
+@pytest.mark.parametrize("name", ["cdan", "revgrad"])
+def test_a_step_gives_the_same_bits_however_its_threads_are_timed(name):
+    method = built_method(small_config(method=name), replicas=2)
+    take_step, start, outcomes = stepper(method), method.state(), set()
+    with ordered_sums():
+        for _ in range(25):
+            method.restore(start)
+            take_step(0)
+            outcomes.add(b"".join(array.tobytes() for array in method.state().values()))
+    assert len(outcomes) == 1

@@ -189,7 +189,17 @@ class Method(keras.Model):
         return {group: list(zip(values[group], weights[group], strict=True)) for group in weights}
 
     def descend(self, gradients: Gradients) -> None:
-        for group, pairs in gradients.items():
+        """No weight moves until every gradient and batch-norm statistic is known.
+
+        Left to itself, TensorFlow can update a weight while a pass that gives it no gradient still
+        needs it, such as the classifier's on the target in CDAN.
+        """
+        known = [value for pairs in gradients.values() for value, _ in pairs]
+        if not tf.executing_eagerly():
+            known += [op for op in known[0].graph.get_operations() if op.type == "AssignVariableOp"]
+        with tf.control_dependencies([tf.group(known)]):
+            ready = {g: [(tf.identity(v), w) for v, w in pairs] for g, pairs in gradients.items()}
+        for group, pairs in ready.items():
             self.optimizers[group].apply_gradients(pairs)
 
     def finish_step(self, gradients: Sequence[Gradients], logs: Logs) -> Logs:
