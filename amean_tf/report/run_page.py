@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from amean_tf.config import Config
 from amean_tf.data.readers import IN_MEMORY
@@ -73,7 +74,8 @@ def _feature_maps(findings: Findings) -> list[tuple[str, str]]:
 
     def vectors(network: Network | None, rows: Rows) -> np.ndarray:
         if network is not None:
-            return network.infer(rows).features
+            # The features alone are an early layer of a digit network, where classes are faint.
+            return np.hstack([normalize(part) for part in network.infer(rows)])
         if rows.dtype != np.uint8:
             return unit_vectors(rows)
         return resized(rows[:], 16).reshape(len(rows), -1).astype(np.float32)
