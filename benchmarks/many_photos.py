@@ -24,7 +24,7 @@ def write_crops(folder: Path, each: int, number: int, photo: Path) -> None:
     (place := folder / str(number)).mkdir(parents=True, exist_ok=True)
     with Image.open(photo) as image:
         for crop in range(each):
-            left, top = (dice.randrange(side - CROP) for side in image.size)
+            left, top = (dice.randint(0, max(side - CROP, 0)) for side in image.size)
             image.crop((left, top, left + CROP, top + CROP)).save(place / f"{crop}.jpg")
 
 
