@@ -22,11 +22,8 @@ def write_saved_model(
 ) -> None:
     names, side = [str(name) for name in folder.class_names()], backbone.side
     any_size = tf.TensorSpec((None, None, None, 3), tf.uint8, "images")
+    # It finds the variables that its endpoints use. `track` would store each a second time.
     archive = keras.export.ExportArchive()
-
-    for part in (backbone.frozen, network, baseline):
-        if part is not None:
-            archive.track(part)
 
     def traced(function: Callable[[tf.Tensor], tf.Tensor], spec: tf.TensorSpec) -> Any:
         """Saving traces a tf.function again for each signature, but not a concrete one."""
