@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from amean_tf.result import Result
 
 _DATA_FLAGS = ("source_data", "target_data", "eval_data")
-_INHERITED = ("backbone", "finetune", "image_size")
+INHERITED = ("backbone", "finetune", "image_size")
 
 
 def adapt(source: Any, target: Any, evaluation: Any = None, **settings: Any) -> "Result":
@@ -95,7 +95,7 @@ def _load(settings: Settings, data: tuple[Any, ...] | None) -> tuple[Inputs, dic
 
 def _inherited(settings: Settings, earlier: RunFolder) -> dict[str, Any]:
     stored = vars(earlier.config())
-    for name in _INHERITED:
+    for name in INHERITED:
         if settings.get(name, stored[name]) != stored[name]:
             raise UserError(f"--init_from needs the earlier run's --{name}={stored[name]}.")
-    return {"init_from": str(Path(earlier.path).resolve())} | {n: stored[n] for n in _INHERITED}
+    return {"init_from": str(Path(earlier.path).resolve())} | {n: stored[n] for n in INHERITED}

@@ -40,7 +40,7 @@ def setting(
     most: float | None = None,
     location: bool = False,
 ) -> Any:
-    """Declares a field. A `location` says where things are, and does not change the model."""
+    """Declares a field. A `location` says what is read or written, and leaves the model alone."""
     return dataclasses.field(
         default=default,
         metadata={
@@ -95,6 +95,12 @@ class Config:
     run_dir: str = setting(
         "Where the outputs go; by default under runs/, named from the settings and the data.",
         "",
+        location=True,
+    )
+    scores_only: bool = setting(
+        "Leave out the SavedModel and the report, as a sweep does. "
+        "Repeating the run without this adds them, with no training.",
+        False,
         location=True,
     )
 

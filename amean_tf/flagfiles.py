@@ -9,7 +9,7 @@ from typing import Any
 
 from absl import flags
 
-from amean_tf.config import FIELDS, Config, Count, Paths
+from amean_tf.config import FIELDS, Config, Count, Paths, Settings
 from amean_tf.errors import UserError
 
 
@@ -81,11 +81,21 @@ def read_flagfile(path: Path) -> dict[str, Any]:
 
 
 def flagfile_text(config: Config) -> str:
-    """Leaves out the run folder, so that the file can repeat the run somewhere else."""
-    lines = []
-    for name, value in vars(config).items():
+    """Leaves out where and what to write, so that the file can repeat the whole run anywhere."""
+    settings = {
+        name: value
+        for name, value in vars(config).items()
+        if name not in ("run_dir", "scores_only")
+        and (name == "augmentations" or value not in ("", ()))
+    }
+    return "\n".join(as_arguments(settings)) + "\n"
+
+
+def as_arguments(settings: Settings) -> list[str]:
+    arguments = []
+    for name, value in settings.items():
         if FIELDS[name].type == Paths:
-            lines += [f"--{name}={path}" for path in value]
-        elif name == "augmentations" or (name != "run_dir" and value not in ("", ())):
-            lines.append(f"--{name}={','.join(value) if isinstance(value, tuple) else value}")
-    return "\n".join(lines) + "\n"
+            arguments += [f"--{name}={path}" for path in value]
+        else:
+            arguments.append(f"--{name}={','.join(value) if isinstance(value, tuple) else value}")
+    return arguments

@@ -36,10 +36,8 @@ def publish(
     started: float,
 ) -> None:
     findings = _findings(folder, backbone, task)
-    images = resized(task.target_set.images[:CHECKED_IMAGES], backbone.side)
-    answers = inference_model(backbone, findings.network)(images).numpy()
-    write_arrays(folder.check, {"images": images, "probabilities": answers})
-    write_saved_model(folder, backbone, findings.network, findings.baseline)
+    if not config.scores_only:
+        _write_model(folder, backbone, findings)
     results = {
         "format_version": FORMAT_VERSION,
         "method": config.method,
@@ -59,7 +57,8 @@ def publish(
     }
     dashboard.finish(findings.scores)
     _write_lists(folder, findings)
-    write_run_report(folder, config, findings, results)
+    if not config.scores_only:
+        write_run_report(folder, config, findings, results)
     # Written last: its presence says that the run is whole.
     write_json(folder.results, {**results, "seconds": round(time.monotonic() - started, 1)})
 
@@ -71,7 +70,10 @@ def publish_again(folder: RunFolder, config: Config, backbone: Backbone, task: T
     if "source_only" in earlier:
         results["source_only"] = {**earlier["source_only"], **results["source_only"]}
     _write_lists(folder, findings)
-    if task.scoring.evaluations or "accuracy" not in earlier:
+    if not config.scores_only and not folder.saved_model.exists():
+        _write_model(folder, backbone, findings)
+    can_score = task.scoring.evaluations or "accuracy" not in earlier
+    if can_score and (folder.report.exists() or not config.scores_only):
         write_run_report(folder, config, findings, results)
     write_json(folder.results, results)
 
@@ -84,6 +86,13 @@ def _findings(folder: RunFolder, backbone: Backbone, task: Task) -> Findings:
         stored_network(backbone, folder, "source_only") if has_baseline else None,
         folder.stored("guesses").get("clusters"),
     )
+
+
+def _write_model(folder: RunFolder, backbone: Backbone, findings: Findings) -> None:
+    images = resized(findings.task.target_set.images[:CHECKED_IMAGES], backbone.side)
+    answers = inference_model(backbone, findings.network)(images).numpy()
+    write_arrays(folder.check, {"images": images, "probabilities": answers})
+    write_saved_model(folder, backbone, findings.network, findings.baseline)
 
 
 def _write_lists(folder: RunFolder, findings: Findings) -> None:

@@ -17,13 +17,15 @@ OPENING = """# Flags
 default takes its value from the presets in `flags/`: the backbone's, then the method's. `sweep`
 takes every flag of `run` too.
 """
+OWN = ("run_dir", "scores_only")
+"""A sweep gives these a meaning of its own."""
 
 
 def page() -> str:
     lines = [OPENING]
     for command, purpose in COMMANDS.items():
         values = importlib.import_module(f"amean_tf.cli.{command}").define_flags()
-        names = [n for n in values if command != "sweep" or n not in FIELDS or n == "run_dir"]
+        names = [n for n in values if command != "sweep" or n not in FIELDS or n in OWN]
         lines += [f"## amean {command}\n", f"{purpose}\n", "| Flag | Meaning |", "|---|---|"]
         lines += [*(f"| `--{name}` | {values[name].help} |" for name in names), ""]
     return "\n".join(lines)

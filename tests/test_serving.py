@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,31 @@ def test_the_export_agrees_with_the_trained_model_without_this_package(
     np.testing.assert_allclose(answers["from_keras"], expected, atol=1e-4)
     assert answers["label"].tolist() == [str(digit) for digit in expected.argmax(axis=1)]
     assert len(set(answers["label"])) > 1
+
+
+def test_the_saved_model_holds_each_weight_once(finished_run):
+    folder = finished_run.folder
+    weights = [*folder.stored("network").values(), *folder.stored("source_only").values()]
+    (stored,) = folder.saved_model.glob("variables/*.data*")
+    assert stored.stat().st_size == pytest.approx(sum(w.nbytes for w in weights), rel=0.1)
+
+
+def test_a_run_of_scores_only_says_how_to_get_its_model(tiny_flags, amean, tmp_path):
+    folder = RunFolder(tmp_path / "my run")
+    run = f"--run_dir={folder.path}"
+    assert amean("run", *tiny_flags, "--method=amean", "--steps=2", "--scores_only", run)[0] == 0
+    assert not folder.saved_model.exists() and not folder.report.exists()
+    trained = folder.trained.stat().st_mtime_ns
+    images = tiny_flags[1].partition("=")[2]
+    users = [
+        ("predict", run, f"--images={images}", f"--output={tmp_path}/p.csv"),
+        ("evaluate", run, f"--eval_data={images}"),
+        ("export", run, f"--output={tmp_path}/model.keras"),
+    ]
+    (error,) = {amean(*command)[2] for command in users}
+    assert amean(*shlex.split(error.partition("disk: amean ")[2]))[0] == 0
+    assert folder.report.exists() and folder.trained.stat().st_mtime_ns == trained
+    assert [amean(*command)[0] for command in users] == [0, 0, 0]
 
 
 def test_predict_and_evaluate_agree_with_the_run(finished_run, signs, amean, tmp_path):

@@ -1,4 +1,8 @@
 import json
+import signal
+import subprocess
+import sys
+import time
 
 import pytest
 from support import ROOT, read_rows
@@ -9,11 +13,13 @@ from amean_tf.evaluation.transfer import (
     blended_accuracy,
     relative_negative_transfer,
 )
-from amean_tf.flagfiles import flagfile_text, parse, setting_flags
+from amean_tf.files import only_writer
+from amean_tf.flagfiles import as_arguments, flagfile_text, parse, setting_flags
 from amean_tf.presets import resolve
 from amean_tf.sweep import running
 from amean_tf.sweep.planning import distinct_runs, plan
 from amean_tf.sweep.scoring import Figure
+from amean_tf.training.run_folder import RunFolder
 
 SOURCE_ONLY = (36.6, 57.3, 67.1, 74.9, 36.9, 54.6)
 
@@ -55,7 +61,7 @@ def test_a_sweep_plans_its_own_baselines_and_single_target_runs():
         ("dan", ("dslr",), None), ("dan", ("webcam",), None),
     ]  # fmt: skip
     for run in distinct_runs(cells):
-        assert parse(setting_flags(), run.arguments) == run.settings
+        assert parse(setting_flags(), as_arguments(run.settings)) == run.settings
 
 
 @pytest.mark.parametrize("preset", sorted(ROOT.glob("flags/tables/*.cfg")), ids=lambda p: p.stem)
@@ -109,6 +115,42 @@ def test_shards_make_up_the_whole_and_the_tables_hold_mean_spread_and_published(
     assert (ours["ant"], ours["rnt"], ours["rnt_ew"]) == ("0.000", "-4.000", "-4.000")
 
 
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--methods=adda"], {"accuracy_ew": "46.4", "ant_ew": "-20.7"}),
+        (["--k=4", "--beta=0"], {"accuracy_ew": "67.2", "ant_ew": "0.0"}),
+        (["--k=3"], {}),
+        (["--backbone=2", "--k=4"], {"accuracy_ew": "77.9", "ant_ew": "0.0"}),
+        (
+            ["--sources=svhn,usps", "--targets=mnist,mnistm,svhn,synth"],
+            {"accuracy_ew": "47.5", "ant_ew": "0.0"},
+        ),
+    ],
+    ids=["plain", "defaults", "another setting", "a default with an ablation", "one whole blend"],
+)
+def test_a_published_figure_stands_only_beside_its_own_settings(
+    flags, expected, amean, tmp_path, pretend
+):
+    amean("sweep", "--dataset=digit5", "--sources=svhn", "--nornt", *flags, f"--run_dir={tmp_path}")
+    rows = [r for r in read_rows(tmp_path / "results.csv") if r["method"] != "source_only"]
+    found = [(row["metric"], row["published"]) for row in rows if row["published"]]
+    assert rows and found == list(expected.items())
+
+
+def test_a_run_from_other_presets_is_left_out_and_a_fallback_is_named(amean, tmp_path, pretend):
+    flags = "sweep", "--dataset=digit5", "--seeds=0,1,2", "--nornt", f"--run_dir={tmp_path}"
+    amean(*flags)
+    stale, collapsed, _ = map(RunFolder, sorted(tmp_path.glob("mnist-amean-*")))
+    stale.flags.write_text(stale.flags.read_text().replace("--gamma=0.1", "--gamma=0.2"))
+    collapsed.results.write_text(
+        collapsed.results.read_text().replace("{", '{"fell_back": true, ', 1)
+    )
+    output = amean(*flags, "--notrain")[1]
+    assert "| amean, fell back in 1 of 2 runs | 61.5 ± 0.7, 2 of 3 seeds (61.2) |" in output
+    assert "1 of the 6 runs have not finished" in output
+
+
 def test_a_varied_number_is_plotted(amean, tmp_path, pretend):
     assert (
         amean("sweep", "--dataset=digit5", "--k=2,3,4", "--nornt", f"--run_dir={tmp_path}")[0] == 0
@@ -129,3 +171,22 @@ def test_a_real_sweep_passes_a_failure_skips_what_is_done_and_resumes(tiny_flags
     results.unlink()
     assert amean(*flags)[0] == 0
     assert "Resuming" in (tmp_path / "logs" / f"{results.parent.name}.log").read_text()
+    outputs = [results.with_name("saved_model"), results.with_name("report.html")]
+    assert not any(path.exists() for path in outputs)
+    assert amean(*flags, "--noscores_only")[0] == 0 and all(path.exists() for path in outputs)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=lambda n: n.name)
+def test_the_end_of_a_sweep_saves_its_run_and_starts_no_other(number, tiny_flags, tmp_path):
+    flags = *tiny_flags, "--methods=source_only", "--seeds=0,1", "--steps=1000000"
+    command = [sys.executable, ROOT / "launch/sweep.py", *flags, f"--run_dir={tmp_path}"]
+    with subprocess.Popen(command) as process:
+        while not any("Training:" in log.read_text() for log in tmp_path.glob("logs/*")):
+            assert process.poll() is None
+            time.sleep(0.1)
+        # The bar is drawn just before the run takes over the signals.
+        time.sleep(1)
+        process.send_signal(number)
+    (run,) = tmp_path.glob("source_only-*")
+    with only_writer(run, wait=True):
+        assert "s0" in run.name and RunFolder(run).checkpoints()

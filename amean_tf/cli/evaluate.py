@@ -55,6 +55,7 @@ def _score_images(
     from amean_tf.data.readers import read_all
     from amean_tf.data.survey import usable
 
+    folder.require_model()
     sets = read_all(given["eval_data"], "evaluation", given)
     labelled = [
         (part, class_ids(part, folder.class_names()))

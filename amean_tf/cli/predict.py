@@ -32,6 +32,7 @@ def execute(given: Settings) -> None:
 
     check_settings({"precision": given.get("precision", AUTO)})
     folder = RunFolder.finished(given["run_dir"])
+    folder.require_model()
     output = output_file(given.get("output") or "predictions.csv", given["images"], folder)
     parts = usable(read_all(given["images"], "images", given), given.get("skip_unreadable", False))
 

@@ -32,10 +32,11 @@ def define_flags() -> flags.FlagValues:
             "shard": "I/N takes every Nth run, starting with the Ith, to share a sweep out.",
             "table": "The name of the table files. Default: results.",
         },
-        [name for name in _FIXED if name != "run_dir"],
+        [name for name in _FIXED if name not in ("run_dir", "scores_only")],
     )
     for name, description in (
         ("rnt", "--nornt leaves out RNT, which needs one more run for each target domain."),
+        ("scores_only", "--noscores_only also writes each run's SavedModel and report."),
         ("train", "--notrain only writes the tables, from the runs that have finished."),
     ):
         flags.DEFINE_boolean(name, None, description, flag_values=values)
@@ -47,6 +48,7 @@ def define_flags() -> flags.FlagValues:
 
 
 def execute(given: Settings) -> None:
+    from amean_tf.sweep.finished import is_current
     from amean_tf.sweep.planning import distinct_runs, plan
     from amean_tf.sweep.running import run_all
     from amean_tf.sweep.scoring import figures
@@ -70,8 +72,8 @@ def execute(given: Settings) -> None:
         print(f"\n{files[0].read_text(encoding='utf-8')}\nWrote {listing(files, len(files))}")
     elif not failures:
         print("No finished run has labelled target images to score, so there is no table.")
-    if left := sum(not (folder / run.name / "results.json").exists() for run in runs):
-        print(f"{left} of the {len(runs)} runs have not finished, and are left out.")
+    if left := sum(not is_current(run, folder) for run in runs):
+        print(f"{left} of the {len(runs)} runs have not finished, or a preset has changed since.")
     if failures:
         lines = [f"{name}: {reason}" for name, reason in failures.items()]
         raise AmeanError("\n  ".join(["These runs failed. The same command retries them.", *lines]))
@@ -90,6 +92,7 @@ def _settings(given: Settings) -> tuple[dict[str, Any], dict[str, list[Any]], tu
     from amean_tf.presets import default_method
 
     fixed = {name: given[name] for name in _FIXED if name in given and name != "run_dir"}
+    fixed.setdefault("scores_only", True)
     texts = {"method": default_method(fixed), "seed": "0"}
     for name in (*_VARIABLE, *_PLURALS):
         if name in given:

@@ -23,6 +23,8 @@ def destination(folder: RunFolder, output: str | os.PathLike[str], form: str) ->
     if form != by_suffix:
         wanted = f"a name that ends in {SUFFIXES[form]}" if form in SUFFIXES else "a folder"
         raise UserError(f"--format={form} needs {wanted} as --output.")
+    if form == "saved_model" or not folder.check.exists():
+        folder.require_model()
     if path.is_relative_to(folder.saved_model.resolve()):
         raise UserError("--output is inside the run's own model. Choose another.")
     if form == "saved_model":

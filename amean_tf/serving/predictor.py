@@ -9,7 +9,6 @@ import tensorflow as tf
 from amean_tf.console import progress_bar
 from amean_tf.data.image_set import ImageSet
 from amean_tf.data.resizing import resized_batches
-from amean_tf.errors import require_path
 from amean_tf.training.run_folder import RunFolder
 from amean_tf.training.strategy import mixed_precision
 
@@ -19,7 +18,7 @@ class Predictor:
 
     def __init__(self, folder: RunFolder, precision: str = "") -> None:
         """`precision` is for a frozen backbone, and by default the run's, as in its scores."""
-        require_path(folder.saved_model)
+        folder.require_model()
         self.class_names = folder.class_names()
         config = folder.config()
         precision = precision if config.caches_features else "float32"

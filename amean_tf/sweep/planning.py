@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from amean_tf.config import FIELDS, Settings, check_settings
+from amean_tf.config import Settings, check_settings
 from amean_tf.presets import resolve
 
 ADAPTATION_SETTINGS = (
@@ -27,22 +27,10 @@ class Run:
     def name(self) -> str:
         """The same settings give the same name, in any sweep and on any machine."""
         given = self.settings
-        identity = sorted((n, v) for n, v in given.items() if n != "data_dir")
+        identity = sorted((n, v) for n, v in given.items() if n not in ("data_dir", "scores_only"))
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
         words = [given.get("source"), *given.get("targets", ()), given["method"]]
         return re.sub(r"[^\w-]", "", "-".join([*filter(None, words), f"s{given['seed']}", digest]))
-
-    @property
-    def arguments(self) -> list[str]:
-        arguments = []
-        for name, value in self.settings.items():
-            if not isinstance(value, tuple):
-                arguments.append(f"--{name}={value}")
-            elif FIELDS[name].metadata["location"]:
-                arguments += [f"--{name}={path}" for path in value]
-            else:
-                arguments.append(f"--{name}={','.join(value)}")
-        return arguments
 
 
 @dataclass(frozen=True)

@@ -3,63 +3,70 @@
 import os
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from amean_tf.console import say
-from amean_tf.presets import resolve
+from amean_tf.flagfiles import as_arguments
+from amean_tf.sweep.finished import has_outputs, is_current_here
 from amean_tf.sweep.planning import Run
-from amean_tf.training.run_folder import RunFolder
 
 
 def run_all(runs: Sequence[Run], folder: Path) -> dict[str, str]:
     """Returns the reason for each failure, by the run's name."""
-    # In a checkout the package is not installed, and only this process knows where it is.
-    search = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, search))}
     (folder / "logs").mkdir(parents=True, exist_ok=True)
     failures = {}
-    for number, run in enumerate(runs, 1):
-        is_finished = _is_finished(run, RunFolder(folder / run.name))
-        say(f"[{number}/{len(runs)}] {run.name}{': already finished' * is_finished}")
-        if is_finished:
-            continue
-        log = folder / "logs" / f"{run.name}.log"
-        command = [sys.executable, "-P", "-m", "amean_tf", "run", *run.arguments]
-        with log.open("ab") as output:
-            status = _wait(
-                subprocess.Popen(
-                    [*command, f"--run_dir={folder / run.name}"],
-                    stdout=output,
-                    stderr=output,
-                    env=environment,
-                    # A terminal's Ctrl-C must reach the run once, through `_wait`.
-                    start_new_session=True,
-                )
-            )
-        if status:
-            last = log.read_text(errors="replace").strip().rpartition("\n")[2]
-            failures[run.name] = f"status {status}, see {log}. {last}"
-            say(f"  Failed with {failures[run.name]}")
+    left = deque(r for r in runs if not (is_current_here(r, folder) and has_outputs(r, folder)))
+    # A process starts one run ahead of its turn, so that no run waits for TensorFlow's import.
+    started = deque(_start(run, folder) for run in islice(left, 1))
+    try:
+        for number, run in enumerate(runs, 1):
+            is_finished = run not in left
+            say(f"[{number}/{len(runs)}] {run.name}{': already finished' * is_finished}")
+            if is_finished:
+                continue
+            left.popleft()
+            started.extend(_start(following, folder) for following in islice(left, 1))
+            status = _take(started[0])
+            started.popleft().communicate()
+            if status:
+                log = _log(run, folder)
+                last = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                failures[run.name] = f"status {status}, see {log}. {last}"
+                say(f"  Failed with {failures[run.name]}")
+    finally:
+        # This closes its input, at which a run saves its step and stops.
+        for process in started:
+            process.communicate()
     return failures
 
 
-def _is_finished(run: Run, folder: RunFolder) -> bool:
-    """If a preset or --data_dir has changed since, the run starts and makes its own checks."""
-    if not folder.results.exists():
-        return False
-    stored = folder.config()
-    found = {"backbone": stored.backbone, "source": stored.source, "targets": stored.targets}
-    fitted = {"replicas": stored.replicas}
-    asked = resolve({**found, **run.settings, **fitted})
-    same_place = not asked.data_dir or Path(asked.data_dir).resolve() == Path(stored.data_dir)
-    return same_place and asked.identity() == stored.identity()
+def _take(process: subprocess.Popen[bytes]) -> int:
+    assert process.stdin is not None
+    # If it has died already, its status says so.
+    with suppress(BrokenPipeError):
+        os.write(process.stdin.fileno(), b"\n")
+    return process.wait()
 
 
-def _wait(process: subprocess.Popen[bytes]) -> int:
-    """Whatever ends the sweep lets the run save its step first."""
-    try:
-        return process.wait()
-    finally:
-        process.terminate()
-        process.wait()
+def _log(run: Run, folder: Path) -> Path:
+    return folder / "logs" / f"{run.name}.log"
+
+
+def _start(run: Run, folder: Path) -> subprocess.Popen[bytes]:
+    # In a checkout the package is not installed, and only this process knows where it is.
+    search = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
+    arguments = as_arguments({**run.settings, "run_dir": folder / run.name})
+    with _log(run, folder).open("ab") as output:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "amean_tf.sweep.waiting", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, search))},
+            # A terminal's Ctrl-C must reach the run once, through `run_all`.
+            start_new_session=True,
+        )

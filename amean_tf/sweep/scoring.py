@@ -7,8 +7,10 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
+from amean_tf.config import Config, Settings
 from amean_tf.evaluation.transfer import absolute_negative_transfer, relative_negative_transfer
 from amean_tf.files import read_json
+from amean_tf.sweep.finished import is_current, is_current_here
 from amean_tf.sweep.planning import Cell, Run
 from amean_tf.sweep.published import MEAN, published
 from amean_tf.training.run_folder import RunFolder
@@ -54,16 +56,17 @@ def figures(
     """A mean over sources takes only the seeds that have finished from every source."""
     sources = list(dict.fromkeys(cell.run.settings.get("source", "source") for cell in cells))
     rows: dict[tuple[str, Varied], dict[tuple[str, int], dict[str, float]]] = defaultdict(dict)
-    configs = {}
+    compared: dict[tuple[str, Varied], dict[str, tuple[Config, Settings]]] = defaultdict(dict)
     for cell in cells:
         given = cell.run.settings
+        source = given.get("source", "source")
         for method, metrics in _metrics(cell, folder, failed).items():
             config = RunFolder(folder / cell.run.name).config()
             is_pooled = config.caches_features and config.finetune == "none"
             if method == "mcda" and (is_pooled or config.backbone == "dinov2"):
                 method += " without style mixing"
-            rows[method, cell.varied][given.get("source", "source"), given["seed"]] = metrics
-            configs[method, cell.varied] = config, given
+            rows[method, cell.varied][source, given["seed"]] = metrics
+            compared[method, cell.varied][source] = config, given
 
     found = []
     for (method, varied), runs in rows.items():
@@ -71,9 +74,14 @@ def figures(
         columns = {source: [source] for source in sources} | (
             {MEAN: sources} if sources[1:] else {}
         )
+        fallbacks = sum("fell_back" in metrics for metrics in runs.values())
+        name = f"{method}, fell back in {fallbacks} of {len(runs)} runs" if fallbacks else method
         for column, members in columns.items():
-            comparable = method != OWN_BASELINE and (column != MEAN or is_whole_dataset)
-            theirs = published(*configs[method, varied], column) if comparable else {}
+            theirs: dict[str, float] = {}
+            if method != OWN_BASELINE and (column != MEAN or is_whole_dataset):
+                tasks = compared[method, varied]
+                each = [published(*tasks[s], column) if s in tasks else {} for s in members]
+                theirs = each[0] if all(each) else {}
             for metric in METRICS:
                 by_seed = [
                     mean(runs[source, seed][metric] for source in members)
@@ -81,9 +89,7 @@ def figures(
                     if all(metric in runs.get((source, seed), {}) for source in members)
                 ]
                 if by_seed:
-                    found.append(
-                        Figure(method, varied, column, metric, by_seed, theirs.get(metric))
-                    )
+                    found.append(Figure(name, varied, column, metric, by_seed, theirs.get(metric)))
     return found
 
 
@@ -91,8 +97,9 @@ def _metrics(cell: Cell, folder: Path, failed: Container[str]) -> dict[str, dict
     """Returns the metrics that the finished runs allow, by the name of the row."""
 
     def scores(run: Run) -> dict[str, Any]:
-        path = RunFolder(folder / run.name).results
-        return read_json(path) if path.exists() and run.name not in failed else {}
+        # A run can fail for its other images, or merely in adding its model.
+        counts = is_current_here if run.name in failed else is_current
+        return read_json(RunFolder(folder / run.name).results) if counts(run, folder) else {}
 
     if "accuracy" not in (ours := scores(cell.run)):
         return {}
@@ -108,6 +115,8 @@ def _metrics(cell: Cell, folder: Path, failed: Container[str]) -> dict[str, dict
         if alone and all(value is not None for value in alone.values()):
             blended = ours["accuracy_by_domain"]
             metrics[f"rnt{suffix}"] = relative_negative_transfer(blended, alone, sizes)
+    if ours.get("fell_back"):
+        metrics["fell_back"] = 1
     if cell.source_only is None:
         return {OWN_BASELINE: {m: baseline[m] for m in METRICS if m in baseline}, method: metrics}
     return {method: metrics}

@@ -10,7 +10,8 @@ from amean_tf.sweep.scoring import METRICS, Figure, Varied
 
 KEY = (
     "Percent, at the last step. Columns name the source. "
-    "± is the standard deviation over seeds, and a published figure is in brackets."
+    "± is the standard deviation over seeds, and a published figure is in brackets: "
+    "it is for its own paper's data and training, which fine-tunes a pretrained backbone whole."
 )
 _LATEX = {"\\": r"\textbackslash{}", "±": r"$\pm$", "~": r"\~{}", "^": r"\^{}", "|": "$|$"}
 

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,6 +61,15 @@ class RunFolder:
             raise UserError(f"The run in {path} has not finished. Repeat its command to resume it.")
         folder._require_known_format()
         return folder
+
+    def require_model(self) -> None:
+        if not self.saved_model.exists():
+            command = ["amean", "run", f"--flagfile={self.flags}", f"--run_dir={self.path}"]
+            raise UserError(
+                f"{self.saved_model} is missing, as after a sweep or --scores_only. "
+                "Repeat the run on the same images without that flag, which does not train again. "
+                f"For images on disk: {shlex.join(command)}"
+            )
 
     def config(self) -> Config:
         """The settings as they were asked for."""
