@@ -11,7 +11,7 @@ from amean_tf.sweep.scoring import METRICS, Figure, Varied
 KEY = (
     "Percent, at the last step. Columns name the source. "
     "± is the standard deviation over seeds, and a published figure is in brackets: "
-    "it is for its own paper's data and training, which fine-tunes a pretrained backbone whole."
+    "it is for its own paper's data and training, with any pretrained backbone fine-tuned whole."
 )
 _LATEX = {"\\": r"\textbackslash{}", "±": r"$\pm$", "~": r"\~{}", "^": r"\^{}", "|": "$|$"}
 
