@@ -11,7 +11,9 @@ from amean_tf.sweep.scoring import METRICS, Figure, Varied
 KEY = (
     "Percent, at the last step. Columns name the source. "
     "± is the standard deviation over seeds, and a published figure is in brackets: "
-    "it is for its own paper's data and training, with any pretrained backbone fine-tuned whole."
+    "it is for its own paper's data and training, with any pretrained backbone fine-tuned whole. "
+    "A published ANT is worked out from published accuracies, and a published RNT rests on other "
+    "papers' single-target figures."
 )
 _LATEX = {"\\": r"\textbackslash{}", "±": r"$\pm$", "~": r"\~{}", "^": r"\^{}", "|": "$|$"}
 
