@@ -93,7 +93,7 @@ def _train_and_publish(
         if trainer.guide:
             trained |= prefixed("guesses", trainer.guide.guesses())
         write_arrays(folder.trained, trained)
-        facts: dict[str, object] = {"train_seconds": round(checkpoints.train_seconds, 1)}
+        facts = {"train_seconds": round(checkpoints.train_seconds, 1), **method.facts()}
         if trainer.watch:
             facts |= {"fell_back": bool(trainer.watch.notice), "notice": trainer.watch.notice}
         since = time.monotonic() - checkpoints.seconds

@@ -146,7 +146,7 @@ def test_hub_models_compute_the_same_wherever_they_are_cut(name, width, last_blo
         groups = networks[0].weight_groups()["network"], network.weight_groups()["network"]
         for ours, theirs in zip(*groups, strict=True):
             theirs.assign(ours)
-    assert (networks[2].style_depth is None) == (name == "dinov2")
+    assert [network.has_early_map() for network in networks] == [False, *[name != "dinov2"] * 2]
     assert networks[0].row_spec.shape[1:] == (width,)
     assert sum(np.prod(w.shape) for w in networks[1].weight_groups()["pretrained"]) == last_block
     images = np.array(SOURCE.images[:2])

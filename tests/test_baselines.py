@@ -145,7 +145,9 @@ def test_cdan_weighs_rows_by_certainty_and_reads_the_outer_product_or_a_fixed_sk
 
 def test_mcda_tests_each_row_by_its_class():
     method, batch, source, target = started("mcda")
+    assert method.facts() == {"mixed_style": True}
     method.network.style_depth = None
+    assert method.facts() == {"mixed_style": False}
     on_source, on_target = (
         np.array(method.discriminator(list(h)).is_source) for h in (source, target)
     )

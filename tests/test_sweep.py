@@ -17,7 +17,8 @@ from amean_tf.files import only_writer
 from amean_tf.flagfiles import as_arguments, flagfile_text, parse, setting_flags
 from amean_tf.presets import resolve
 from amean_tf.sweep import running
-from amean_tf.sweep.planning import distinct_runs, plan
+from amean_tf.sweep.finished import is_current_here
+from amean_tf.sweep.planning import Run, distinct_runs, plan
 from amean_tf.sweep.scoring import Figure
 from amean_tf.training.run_folder import RunFolder
 
@@ -149,6 +150,24 @@ def test_a_run_from_other_presets_is_left_out_and_a_fallback_is_named(amean, tmp
     output = amean(*flags, "--notrain")[1]
     assert "| amean, fell back in 1 of 2 runs | 61.5 ± 0.7, 2 of 3 seeds (61.2) |" in output
     assert "1 of the 6 runs have not finished" in output
+
+
+@pytest.mark.parametrize(("mixed", "row"), [(True, "mcda"), (False, "mcda without style mixing")])
+def test_mcdas_row_says_if_it_mixed_no_style(mixed, row, amean, tmp_path, pretend):
+    flags = "sweep", "--dataset=digit5", "--methods=mcda", "--nornt", f"--run_dir={tmp_path}"
+    amean(*flags)
+    (results,) = tmp_path.glob("mnist-mcda-*/results.json")
+    results.write_text(json.dumps(json.loads(results.read_text()) | {"mixed_style": mixed}))
+    assert f"| {row} | 50.0 |" in amean(*flags, "--notrain")[1]
+
+
+def test_a_data_dir_given_with_a_tilde_is_the_same_folder(tmp_path, pretend, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    data = str(tmp_path / "data")
+    settings = {"dataset": "digit5", "source": "mnist", "method": "source_only", "seed": 0}
+    running.run_all([Run({**settings, "data_dir": data})], tmp_path)
+    assert is_current_here(Run({**settings, "data_dir": "~/data"}), tmp_path)
+    assert not is_current_here(Run({**settings, "data_dir": "~/other"}), tmp_path)
 
 
 def test_a_varied_number_is_plotted(amean, tmp_path, pretend):

@@ -76,7 +76,8 @@ def execute(given: Settings) -> None:
         print(f"{left} of the {len(runs)} runs have not finished, or a preset has changed since.")
     if failures:
         lines = [f"{name}: {reason}" for name, reason in failures.items()]
-        raise AmeanError("\n  ".join(["These runs failed. The same command retries them.", *lines]))
+        advice = "The same command resumes them. To start one anew, delete its folder first."
+        raise AmeanError("\n  ".join([f"These runs failed. {advice}", *lines]))
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -45,6 +45,10 @@ class Method(keras.Model):
         """A source-only network that was trained alongside."""
         return None
 
+    def facts(self) -> dict[str, object]:
+        """What results.json should say of this run, where its flags do not tell."""
+        return {}
+
     def call(self, rows: tf.Tensor) -> tf.Tensor:
         """Returns class logits, in inference mode."""
         return self.kept(self.kept.scale(rows), training=False).logits

@@ -36,6 +36,9 @@ class Mcda(RevGrad):
     def new_discriminator(self) -> Discriminator:
         return self.network.new_discriminator(tests=self.network.classes)
 
+    def facts(self) -> dict[str, object]:
+        return {"mixed_style": self.network.has_early_map()}
+
     def forward_both(self, source: tf.Tensor, target: tf.Tensor) -> tuple[Outputs, Outputs]:
         """A network without an early map calls neither function, and so mixes nothing."""
         styles = []

@@ -49,8 +49,22 @@ class Network(keras.Model):
         self.row_spec = row_spec
         self.style_depth = style_depth
         self.sees_edges = sees_edges
-        self.example = self(self.scale(tf.ones((2, *row_spec.shape[1:]), row_spec.dtype)))
+        self.example = self(self._example_inputs())
         self.classes = self.example.logits.shape[1]
+
+    def _example_inputs(self) -> tf.Tensor:
+        return self.scale(tf.ones((2, *self.row_spec.shape[1:]), self.row_spec.dtype))
+
+    def has_early_map(self) -> bool:
+        """Pooled features and a transformer's tokens are no map, so they cannot be restyled."""
+        seen = []
+
+        def note(maps: tf.Tensor) -> tf.Tensor:
+            seen.append(maps)
+            return maps
+
+        self(self._example_inputs(), training=False, restyle=note)
+        return bool(seen)
 
     def scale(self, rows: tf.Tensor) -> tf.Tensor:
         return scaled_pixels(rows, self.sees_edges)

@@ -29,7 +29,7 @@ def is_current_here(run: Run, sweep: Path) -> bool:
     if not is_current(run, sweep):
         return False
     given, stored = run.settings.get("data_dir"), RunFolder(sweep / run.name).config().data_dir
-    return not given or Path(given).resolve() == Path(stored)
+    return not given or Path(given).expanduser().resolve() == Path(stored)
 
 
 def has_outputs(run: Run, sweep: Path) -> bool:

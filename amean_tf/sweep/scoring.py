@@ -62,9 +62,6 @@ def figures(
         source = given.get("source", "source")
         for method, metrics in _metrics(cell, folder, failed).items():
             config = RunFolder(folder / cell.run.name).config()
-            is_pooled = config.caches_features and config.finetune == "none"
-            if method == "mcda" and (is_pooled or config.backbone == "dinov2"):
-                method += " without style mixing"
             rows[method, cell.varied][source, given["seed"]] = metrics
             compared[method, cell.varied][source] = config, given
 
@@ -119,4 +116,6 @@ def _metrics(cell: Cell, folder: Path, failed: Container[str]) -> dict[str, dict
         metrics["fell_back"] = 1
     if cell.source_only is None:
         return {OWN_BASELINE: {m: baseline[m] for m in METRICS if m in baseline}, method: metrics}
+    if ours.get("mixed_style") is False:
+        method += " without style mixing"
     return {method: metrics}
