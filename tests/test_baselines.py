@@ -240,6 +240,17 @@ def test_vada_matches_numpy_and_keeps_a_moving_average():
     assert (expected != start).any()
 
 
+@pytest.mark.parametrize(("name", "keeps"), [("adda", False), ("dirt_t", True)])
+def test_adams_moments_reach_the_second_phase_as_in_the_released_code(name, keeps):
+    method = built_method(small_config(method=name, optimizer="adam", steps=4))
+    stepper(method)(0)
+    moments = [variable for variable in method.optimizer.variables if variable.ndim]
+    before = [moment.numpy() for moment in moments]
+    assert any(moment.any() for moment in before)
+    method.before_step(method.switch)
+    np.testing.assert_equal([moment.numpy() for moment in moments], [keeps * m for m in before])
+
+
 def test_dirt_t_follows_a_teacher_that_is_the_average_at_each_refresh():
     method, batch, _, target = started("dirt_t", step=400, steps=800)
     method.average.set_weights([0.5 * weight for weight in method.network.get_weights()])

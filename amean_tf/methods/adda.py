@@ -31,9 +31,14 @@ class Adda(TwoPhases, AdversarialMethod):
         return Outputs(outputs.logits, outputs.logits)
 
     def before_step(self, step: int) -> None:
-        super().before_step(step)
-        if step == self.switch:
-            self.source_network.set_weights(self.network.get_weights())
+        if step != self.switch:
+            return
+        self.source_network.set_weights(self.network.get_weights())
+        # The released code starts new optimisers here.
+        for optimizer in self.optimizers.values():
+            for variable in optimizer.variables:
+                if variable.ndim or variable.name == "iteration":
+                    variable.assign(tf.zeros(variable.shape, variable.dtype))
 
     def train_step(self, batch: Batch) -> Logs:
         return source_step(self, batch)

@@ -16,7 +16,11 @@ TEACHER_WEIGHT = 0.01
 
 
 class DirtT(TwoPhases, Vada):
-    """Half the steps are VADA's. The rest descend beta L_ent + rho VAT + 0.01 KL(teacher || p)."""
+    """Half the steps are VADA's. The rest descend beta L_ent + rho VAT + 0.01 KL(teacher || p).
+
+    Adam keeps its moments, as in the released code, so the second phase's small gradients make
+    small steps at first. A new Adam would take full steps, and wreck a briefly trained network.
+    """
 
     phases = 2
 
@@ -25,7 +29,6 @@ class DirtT(TwoPhases, Vada):
         self.teacher = new_network()
 
     def before_step(self, step: int) -> None:
-        super().before_step(step)
         if step >= self.switch and (step - self.switch) % math.ceil(self.switch / TEACHERS) == 0:
             self.teacher.set_weights(self.average.get_weights())
 

@@ -24,15 +24,6 @@ class TwoPhases(Method):
     def phase(self, step: int) -> Callable[[Batch], Logs]:
         return self.train_step if step < self.switch else self.second_step
 
-    def before_step(self, step: int) -> None:
-        """What an optimiser learnt about one phase's gradients misleads it in the next."""
-        if step != self.switch:
-            return
-        for optimizer in self.optimizers.values():
-            for variable in optimizer.variables:
-                if variable.ndim or variable.name == "iteration":
-                    variable.assign(tf.zeros(variable.shape, variable.dtype))
-
     def rate(self, group: str) -> tuple[tf.Tensor, tf.Tensor]:
         phases = tf.cast(self.step.value, tf.float32) / self.switch
         return phases % 1, tf.where(phases < 1, 1.0, self.second_rate) * super().rate(group)[1]
