@@ -20,6 +20,7 @@ from amean_tf.sweep import running
 from amean_tf.sweep.finished import is_current_here
 from amean_tf.sweep.planning import Run, distinct_runs, plan
 from amean_tf.sweep.scoring import Figure
+from amean_tf.sweep.tables import write_tables
 from amean_tf.training.run_folder import RunFolder
 
 SOURCE_ONLY = (36.6, 57.3, 67.1, 74.9, 36.9, 54.6)
@@ -168,6 +169,12 @@ def test_a_data_dir_given_with_a_tilde_is_the_same_folder(tmp_path, pretend, mon
     running.run_all([Run({**settings, "data_dir": data})], tmp_path)
     assert is_current_here(Run({**settings, "data_dir": "~/data"}), tmp_path)
     assert not is_current_here(Run({**settings, "data_dir": "~/other"}), tmp_path)
+
+
+def test_a_figure_that_rounds_to_zero_has_no_sign(tmp_path):
+    figure = Figure("amean", (), "mnist", "rnt_ew", [-0.0001], None)
+    markdown, table, _ = write_tables([figure], 1, tmp_path / "results")
+    assert "| amean | 0.0 |" in markdown.read_text() and read_rows(table)[0]["mean"] == "0.000"
 
 
 def test_a_varied_number_is_plotted(amean, tmp_path, pretend):

@@ -39,14 +39,14 @@ def _settings(varied: Varied) -> str:
 
 def _csv_row(f: Figure) -> list[object]:
     spread = "" if f.spread is None else f"{f.spread:.3f}"
-    numbers = [f"{f.mean:.3f}", spread, len(f.by_seed), "" if f.published is None else f.published]
+    numbers = [f"{f.mean:z.3f}", spread, len(f.by_seed), "" if f.published is None else f.published]
     return [f.method, _settings(f.varied), f.source, f.metric, *numbers]
 
 
 def _grid(figures: Sequence[Figure], seeds: int) -> list[list[str]]:
     rows: dict[str, dict[str, str]] = defaultdict(dict)
     for figure in figures:
-        text = f"{figure.mean:.1f}" + ("" if figure.spread is None else f" ± {figure.spread:.1f}")
+        text = f"{figure.mean:z.1f}" + ("" if figure.spread is None else f" ± {figure.spread:.1f}")
         if len(figure.by_seed) < seeds:
             text += f", {len(figure.by_seed)} of {seeds} seeds"
         if figure.published is not None:
